@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The threads that run the data path, as both compilers see them.
+ *
+ * A team serves up to WPL_SLICE packets together: a block on the GPU, one thread on the CPU. A
+ * group is the part of a team that runs in lockstep: a warp, or again that one thread. Code written
+ * with these loops and barriers is right for both.
+ */
+#ifndef WPL_DP_TEAM_H
+#define WPL_DP_TEAM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define WPL_SLICE 256u
+
+#ifdef __CUDACC__
+
+#define WPL_ON_GPU 1
+#define WPL_DP static __device__ __forceinline__
+/* For rare paths, so that they do not swell their callers. */
+#define WPL_DP_COLD static __device__ __noinline__ __attribute__((unused))
+#define WPL_TEAM WPL_SLICE
+#define WPL_GROUP 32u
+
+WPL_DP uint32_t wpl_rank(void)
+{
+	return threadIdx.x;
+}
+
+WPL_DP void wpl_sync(void)
+{
+	__syncthreads();
+}
+
+WPL_DP bool wpl_sync_any(bool mine)
+{
+	return __syncthreads_or(mine);
+}
+
+WPL_DP void wpl_group_sync(void)
+{
+	__syncwarp();
+}
+
+WPL_DP uint32_t wpl_group_from(uint32_t value, uint32_t rank)
+{
+	return __shfl_sync(~0u, value, rank);
+}
+
+WPL_DP uint32_t wpl_group_sum(uint32_t value)
+{
+	for (uint32_t step = WPL_GROUP / 2; step; step /= 2)
+		value += __shfl_xor_sync(~0u, value, step);
+	return value;
+}
+
+WPL_DP void wpl_pause(void)
+{
+	__nanosleep(40);
+}
+
+WPL_DP uint64_t wpl_clock_ns(void)
+{
+	uint64_t now;
+
+	asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+	return now;
+}
+
+#else
+
+#include <sched.h>
+#include <time.h>
+
+#define WPL_ON_GPU 0
+#define WPL_DP static inline
+#define WPL_DP_COLD static __attribute__((noinline, cold, unused))
+#define WPL_TEAM 1u
+#define WPL_GROUP 1u
+
+/* This thread's number in its team. */
+WPL_DP uint32_t wpl_rank(void)
+{
+	return 0;
+}
+
+/* A barrier: every thread of the team calls it, and then sees what the others wrote. */
+WPL_DP void wpl_sync(void)
+{
+}
+
+/* A barrier that also tells whether any thread said true. */
+WPL_DP bool wpl_sync_any(bool mine)
+{
+	return mine;
+}
+
+WPL_DP void wpl_group_sync(void)
+{
+}
+
+/* The whole group calls it, and gets the value of its thread `rank`. */
+WPL_DP uint32_t wpl_group_from(uint32_t value, uint32_t rank)
+{
+	(void)rank;
+	return value;
+}
+
+/* The whole group calls it, and gets the sum. */
+WPL_DP uint32_t wpl_group_sum(uint32_t value)
+{
+	return value;
+}
+
+/* Inside a wait for another team, which may need this core. */
+WPL_DP void wpl_pause(void)
+{
+	sched_yield();
+}
+
+/* For the frame's own time limits. Modules take the time from the packet. */
+WPL_DP uint64_t wpl_clock_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
+}
+
+#endif
+
+#define WPL_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define WPL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* The team shares out the numbers below `count`. No barrier follows. */
+#define WPL_EACH(i, count) for (uint32_t i = wpl_rank(); (i) < (count); (i) += WPL_TEAM)
+
+WPL_DP uint32_t wpl_group_rank(void)
+{
+	return wpl_rank() % WPL_GROUP;
+}
+
+WPL_DP uint32_t wpl_min(uint32_t a, uint32_t b)
+{
+	return a < b ? a : b;
+}
+
+WPL_DP uint32_t wpl_max(uint32_t a, uint32_t b)
+{
+	return a > b ? a : b;
+}
+
+#endif

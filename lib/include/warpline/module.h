@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The host half of a module: its descriptor, and what its rule compiler may call.
+ *
+ * This is a source interface. A module is rebuilt together with the kernel, from a catalog that
+ * lists it (dp/catalog.h). Its other half, the data path, is written against dp/stage.h.
+ */
+#ifndef WARPLINE_MODULE_H
+#define WARPLINE_MODULE_H
+
+#include <stdio.h>
+
+#include <warpline/warpline.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define WPL_FETCH_ALL UINT32_MAX
+
+/* Places in the chain: stages run by rising rank. */
+enum wpl_rank {
+	WPL_RANK_FILTER = 200,
+	WPL_RANK_FIREWALL = 300,
+};
+
+enum wpl_module_flags {
+	WPL_MODULE_DECODES = 1 << 0,  /* reads pkt->hdr, so the link type must be one we decode */
+	WPL_MODULE_REWRITES = 1 << 1, /* changes, grows or emits packets */
+	WPL_MODULE_DEFERS = 1 << 2,   /* uses dp/jobs.h */
+};
+
+struct wpl_counter_def {
+	const char *name; /* in full: "firewall.denied" */
+	const char *help;
+	bool drop; /* a reason for wpl_drop(), not a counter for wpl_count() */
+};
+
+/* What a rule compiler is given. */
+struct wpl_build {
+	struct wpl_engine *engine;
+	const char *const *args;
+	uint32_t n_args;
+	const uint32_t *links; /* the link types announced so far; there may be none yet */
+	uint32_t n_links;
+	uint32_t lanes;
+};
+
+/* What it makes. The engine zeroes this first, and frees `image` and `rule_lines` with free(). */
+struct wpl_compiled {
+	/* Flat, with offsets and no pointers. The data path gets a copy aligned to 128 bytes. */
+	void *image;
+	size_t image_bytes;
+	/* The line of each rule that wpl_hit() counts. */
+	uint32_t *rule_lines;
+	uint32_t n_rules;
+	/* Leading bytes of each packet to fetch, if more than the headers; or WPL_FETCH_ALL. */
+	uint32_t fetch_bytes;
+	/* State, zeroed at the start and kept across reloads, so a reload cannot resize it. */
+	size_t lane_state_bytes;
+	size_t shared_state_bytes;
+	/* The image depends on the link types: compile again when one is added. */
+	bool per_link;
+	/* The module's own, for `edit` and `format_event`; given to `release`. */
+	void *host;
+};
+
+/* An event that the data path raised with wpl_event_begin(). */
+struct wpl_event {
+	uint64_t frame;
+	uint64_t time_ns;
+	const void *body;
+	uint32_t body_bytes;
+	uint16_t in_port;
+	bool offline;
+};
+
+struct wpl_edit;
+
+struct wpl_module {
+	const char *name;
+	uint32_t rank;
+	uint32_t flags;
+	/* The data path names a counter by its position here. */
+	const struct wpl_counter_def *counters;
+	uint32_t n_counters;
+	const struct wpl_setting *settings;
+	uint32_t n_settings;
+
+	/* Returns 0, or the result of wpl_build_error(). The engine cleans up `out` either way. */
+	int (*compile)(const struct wpl_build *build, struct wpl_compiled *out);
+	/* Optional. */
+	void (*release)(void *host);
+	/* Optional. Change stage->image in place, and name what changed with wpl_edit_touch(). */
+	int (*edit)(const struct wpl_build *build, struct wpl_compiled *stage, const char *command,
+	            struct wpl_edit *edit);
+	/* Optional. Write one JSON object, without a newline. */
+	void (*format_event)(const struct wpl_compiled *stage, const struct wpl_event *event,
+	                     FILE *out);
+};
+
+/* Record "FILE:LINE: message" (no line if it is 0, no place if `file` is NULL); give -EINVAL. */
+int wpl_build_error(const struct wpl_build *build, const char *file, uint32_t line,
+                    const char *format, ...) __attribute__((format(printf, 4, 5)));
+
+void wpl_build_log(const struct wpl_build *build, enum wpl_log_level level, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* The value of a tunable: the number, or the position of the word among its choices. */
+uint64_t wpl_build_setting(const struct wpl_build *build, const char *key);
+
+/* These bytes of the image have changed. */
+void wpl_edit_touch(struct wpl_edit *edit, size_t offset, size_t bytes);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
