@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+# One line for each source file, in alphabetical order. builtin.h lists the modules themselves.
+lib_sources += files(
+)

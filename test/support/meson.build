@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+support_sources += files(
+)
