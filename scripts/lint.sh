@@ -1,0 +1,85 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+
+# usage: lint.sh [CHECK]...
+#
+# Run these checks, or all of them:
+#
+#   format    format.sh --check
+#   shell     shellcheck
+#   python    ruff, and mypy on what is not a test
+#   licence   every source file names its licence
+#   listed    every test file is in a meson.build
+#   exports   the version script lists the public headers' functions, and no others
+#   tidy      clang-tidy, which sees the data path as C
+
+# The checks are called by name.
+# shellcheck disable=SC2317
+
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/deps.sh
+source "$root/scripts/deps.sh"
+
+check_format() {
+	scripts/format.sh --check
+}
+
+check_shell() {
+	sources '*.sh' .ci/run | xargs shellcheck --external-sources
+}
+
+check_python() {
+	"$deps/lint/bin/ruff" check --quiet &&
+		sources '*.py' ':!test/' | xargs "$deps/lint/bin/mypy" --no-error-summary
+}
+
+check_licence() {
+	! sources '*.'{c,h,cu,cuh,py,sh} '*meson.build' |
+		xargs grep -L SPDX-License-Identifier | sed 's/$/: no SPDX-License-Identifier/' | grep .
+}
+
+check_listed() {
+	local file status=0
+
+	for file in $(sources 'test/*/test_*.c' 'test/*/test_*.py'); do
+		if ! grep -qsF "'${file##*/}'" "${file%/*}/meson.build"; then
+			echo "$file: not in ${file%/*}/meson.build, so it never runs"
+			status=1
+		fi
+	done
+	return $status
+}
+
+check_exports() {
+	diff --label headers --label lib/libwarpline.map -U0 \
+		<(grep -hoP '^(?!static|typedef)[a-z][^(]*\b\Kwpl_\w+(?=\()' lib/include/warpline/*.h | sort) \
+		<(grep -oP '^\twpl_\w+' lib/libwarpline.map | tr -d '\t' | sort)
+}
+
+# Files that this configuration does not compile have no flags to be checked with.
+check_tidy() {
+	[[ -f $build/compile_commands.json ]] || scripts/build.sh || return
+	sources '*.c' | while read -r file; do
+		! grep -qF "/$file\"" "$build/compile_commands.json" || echo "$file"
+	done | xargs -r -n 1 -P "$(nproc)" clang-tidy -p "$build" --quiet \
+		2> >(grep -v ' generated\.$' >&2)
+}
+
+checks=("$@")
+(($#)) || checks=(format shell python licence listed exports tidy)
+for check in "${checks[@]}"; do
+	[[ $check != -h && $check != --help ]] || { usage && exit; }
+	declare -F "check_$check" >/dev/null || bad_usage "unknown check $check"
+done
+
+need_packages "${lint_packages[@]}"
+need_wheels lint "${lint_wheels[@]}"
+cd "$root"
+failed=()
+for check in "${checks[@]}"; do
+	say "$check"
+	"check_$check" || failed+=("$check")
+done
+((${#failed[@]} == 0)) || die "failed: ${failed[*]}"

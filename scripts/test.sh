@@ -1,0 +1,51 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+
+# usage: test.sh [--sanitize] [--no-build] [OPTION]... [NAME]...
+#
+# Build, then run the tests. Those that need a GPU are skipped without one.
+#
+#   --sanitize  use build-sanitize/, a build without CUDA under ASan and UBSan
+#   --no-build  install and build nothing
+
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+runner=(python3 "$root/scripts/run_tests.py")
+build_options=()
+do_build=true
+args=()
+for arg; do
+	case $arg in
+	--sanitize)
+		! in_bundle || die "--sanitize needs a checkout; this is a bundle"
+		build=$build-sanitize
+		build_options=(--no-cuda '-Db_sanitize=address,undefined' -Doptimization=1)
+		export UBSAN_OPTIONS=${UBSAN_OPTIONS:-halt_on_error=1:print_stacktrace=1}
+		runner+=(--timeout-scale 4)
+		;;
+	--no-build) do_build=false ;;
+	-h | --help) usage && echo && exec "${runner[@]}" --help ;;
+	*) args+=("$arg") ;;
+	esac
+done
+
+if $do_build && ! in_bundle; then
+	# shellcheck source=scripts/deps.sh
+	source "$root/scripts/deps.sh"
+	WARPLINE_BUILD=$build "$root/scripts/build.sh" "${build_options[@]}"
+	need_packages "${test_packages[@]}"
+fi
+
+if [[ -z ${WARPLINE_TEST_DATA+set} && -d $root/../shared/data ]]; then
+	WARPLINE_TEST_DATA=$root/../shared/data
+fi
+if [[ -n ${WARPLINE_TEST_DATA:-} ]]; then
+	[[ -d $WARPLINE_TEST_DATA ]] || die "WARPLINE_TEST_DATA: $WARPLINE_TEST_DATA is not a folder"
+	WARPLINE_TEST_DATA=$(realpath "$WARPLINE_TEST_DATA")
+	export WARPLINE_TEST_DATA
+else
+	unset WARPLINE_TEST_DATA
+fi
+exec "${runner[@]}" --build "$build" "${args[@]}"
