@@ -288,7 +288,7 @@ def main() -> int:
         print("\n".join(sorted(job.name for job in jobs)))
         return 0
 
-    # Also when started in the background, where the shell has SIGINT ignored and tests inherit that.
+    # A shell starts background jobs with SIGINT ignored, which the tests would inherit.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
