@@ -220,6 +220,13 @@ static int gpu_close(struct rte_gpu *gpu)
 	return 0;
 }
 
+/* Every list asks for this, and can do without. With no function here, gpudev logs an error. */
+static int gpu_cpu_map(struct rte_gpu *gpu __rte_unused, size_t bytes __rte_unused,
+                       void *start __rte_unused, void **mapped __rte_unused)
+{
+	return -ENOTSUP;
+}
+
 /* The lists lie in host memory, so the order of the lcore's own writes is all there is to keep. */
 static int gpu_wmb(struct rte_gpu *gpu __rte_unused)
 {
@@ -244,6 +251,7 @@ static struct rte_gpu *gpu_create(struct wpl_cuda *cuda, const struct wpl_gpu_in
 		.mem_free = wpl_cuda_free,
 		.mem_register = wpl_cuda_register,
 		.mem_unregister = wpl_cuda_unregister,
+		.mem_cpu_map = gpu_cpu_map,
 		.wmb = gpu_wmb,
 	};
 	gpu->mpshared->info.processor_count = info->multiprocessors;

@@ -10,10 +10,6 @@
 #ifndef WPL_DRIVER_DRIVER_H
 #define WPL_DRIVER_DRIVER_H
 
-#ifndef ALLOW_INTERNAL_API
-#define ALLOW_INTERNAL_API
-#endif
-
 #include <pthread.h>
 #include <sys/queue.h>
 

@@ -6,10 +6,6 @@
  * Tables are sized for the worst case and mostly stay empty. Large blocks are therefore mapped, and
  * zeroed by giving their pages back: they cost only what is touched.
  */
-#ifndef ALLOW_INTERNAL_API
-#define ALLOW_INTERNAL_API
-#endif
-
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -116,6 +112,13 @@ static int twin_register(struct rte_gpu *gpu __rte_unused, size_t bytes __rte_un
 static int twin_unregister(struct rte_gpu *gpu __rte_unused, void *start __rte_unused)
 {
 	return 0;
+}
+
+/* Every list asks for this, and can do without. With no function here, gpudev logs an error. */
+static int twin_cpu_map(struct rte_gpu *gpu __rte_unused, size_t bytes __rte_unused,
+                        void *start __rte_unused, void **mapped __rte_unused)
+{
+	return -ENOTSUP;
 }
 
 static int twin_wmb(struct rte_gpu *gpu __rte_unused)
@@ -226,6 +229,7 @@ static int twin_create(char *why, size_t why_size)
 		.mem_free = twin_free,
 		.mem_register = twin_register,
 		.mem_unregister = twin_unregister,
+		.mem_cpu_map = twin_cpu_map,
 		.wmb = twin_wmb,
 	};
 	gpu->mpshared->info.processor_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
