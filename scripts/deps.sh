@@ -115,7 +115,8 @@ fetch_driver_sdk() {
 	local tarballs=("$work/dpdk_${version%.*}"*.orig.tar.*z)
 	[[ -f ${tarballs[0]} ]] || die "apt has no source of DPDK ${version%.*}: upgrade libdpdk-dev"
 	tar -xf "${tarballs[0]}" -C "$work/headers" --no-same-owner --transform 's,.*/,,' --wildcards \
-		'*/lib/gpudev/gpudev_driver.h' '*/lib/eal/include/'{bus,dev}_driver.h
+		'*/lib/gpudev/gpudev_driver.h' '*/lib/ethdev/ethdev_driver.h' \
+		'*/lib/eal/include/'{bus,dev}_driver.h
 	echo "$version" >"$work/headers/version"
 	rm -rf "$sdk"
 	mv "$work/headers" "$sdk"
@@ -128,7 +129,7 @@ need_dpdk() {
 
 	pkg-config --exists libdpdk || need_packages libdpdk-dev
 	version=$(pkg-config --modversion libdpdk) || die "install DPDK 22.11 or later"
-	[[ $(cat "$sdk/version" 2>/dev/null) != "$version" ]] || return 0
+	[[ $(cat "$sdk/version" 2>/dev/null) != "$version" || ! -f $sdk/ethdev_driver.h ]] || return 0
 	read -ra cflags < <(pkg-config --cflags libdpdk)
 	cc "${cflags[@]}" -E -include gpudev_driver.h -x c /dev/null &>/dev/null ||
 		fetch_driver_sdk "$sdk" "$version"
