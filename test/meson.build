@@ -32,6 +32,7 @@ subdir('dp')
 subdir('driver')
 subdir('e2e')
 subdir('modules')
+subdir('scripts')
 subdir('text')
 
 test_support = []
