@@ -2,4 +2,6 @@
 
 # One line for each source file, in alphabetical order. builtin.h lists the modules themselves.
 lib_sources += files(
+  'filter/filter.c',
+  'filter/filter_steps.c',
 )
