@@ -123,7 +123,7 @@ add_files() {
 		LICENSE README.md config docs examples scripts test | tar -x -C "$out"
 	find "$out/test" -type d -empty -delete
 	if [[ -f $build/test/manifest.json ]]; then
-		cp "$build/test/manifest.json" "$out/build/test/"
+		install -Dm644 -t "$out/build/test" "$build/test/manifest.json"
 	fi
 }
 
