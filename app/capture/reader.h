@@ -42,7 +42,7 @@ enum capture_status capture_reader_open(const struct capture_reader_opts *opts,
  * CAPTURE_PACKET: `packet` is filled in. Its bytes last until the next call.
  * CAPTURE_LINK:   a link not seen before is declared; see capture_reader_link(). This comes before
  *                 its first packet, and also when it has none.
- * CAPTURE_IDLE:   a pipe has had nothing for 50 ms, or a signal came. Flush, and call again.
+ * CAPTURE_IDLE:   a pipe has run dry (said every 50 ms), or a signal came. Flush, and call again.
  * CAPTURE_END, or an error once every whole packet before it has been given. Both are final.
  */
 enum capture_status capture_reader_next(struct capture_reader *reader,

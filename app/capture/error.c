@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum capture_status capture_fail(struct capture_error *error, enum capture_status status,
+                                 const char *path, const char *format, ...)
+{
+	/* However long the path, what is wrong with it must still fit. */
+	int used = snprintf(error->message, sizeof(error->message), "%.700s: ", path);
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(error->message + used, sizeof(error->message) - (size_t)used, format, args);
+	va_end(args);
+	return status;
+}
+
+enum capture_status capture_no_memory(struct capture_error *error, const char *path)
+{
+	return capture_fail(error, CAPTURE_FAILED, path, "out of memory");
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef CAPTURE_ERROR_H
+#define CAPTURE_ERROR_H
+
+#include "capture.h"
+
+/* Word the error as "PATH: message", and return `status`. */
+enum capture_status capture_fail(struct capture_error *error, enum capture_status status,
+                                 const char *path, const char *format, ...)
+	__attribute__((format(printf, 4, 5)));
+
+enum capture_status capture_no_memory(struct capture_error *error, const char *path);
+
+#endif
