@@ -57,9 +57,7 @@ if have_cuda
     'command': nvcc_command + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
   }
 
-  if fs.exists('kernel.cu')
-    gpu_sources += custom_target('kernel', input: 'kernel.cu', kwargs: cuda_object)
-  endif
+  gpu_sources += custom_target('kernel', input: 'kernel.cu', kwargs: cuda_object)
 endif
 
 subdir('driver')

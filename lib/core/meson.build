@@ -1,5 +1,25 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 lib_sources += files(
+  'chain.c',
+  'counters.c',
+  'edit.c',
+  'engine.c',
+  'events.c',
+  'fill.c',
+  'frame.c',
+  'held.c',
   'host_device.c',
+  'lane.c',
+  'memory.c',
+  'ports.c',
+  'results.c',
+  'rules.c',
+  'run.c',
+  'rx.c',
+  'settings.c',
+  'steer.c',
+  'submit.c',
+  'tx.c',
+  'workers.c',
 )

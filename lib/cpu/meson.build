@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 lib_sources += files(
+  'builtin.c',
 )

@@ -30,8 +30,8 @@ enum wpl_link_type {
 	WPL_LINK_COOKED_V2 = 276,
 };
 
-/* For the host. On any other link, every packet decodes to WPL_DECODE_BAD_LINK. */
-static inline bool wpl_link_is_decoded(uint32_t link)
+/* On any other link, every packet decodes to WPL_DECODE_BAD_LINK. */
+WPL_DP bool wpl_link_is_decoded(uint32_t link)
 {
 	switch (link & WPL_LINK_TYPE_MASK) {
 	case WPL_LINK_NULL:

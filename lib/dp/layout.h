@@ -21,7 +21,7 @@
 
 /* A team's room for the bytes of a slice, and what each packet takes of it beyond its length. */
 #define WPL_ARENA_BYTES (512u * 1024)
-#define WPL_ARENA_OVERHEAD (WPL_HEADROOM + WPL_TAILROOM + 32)
+#define WPL_ARENA_OVERHEAD (WPL_HEADROOM + WPL_TAILROOM + 64)
 /* A slice's room for packets that it emits or cannot write back in place. */
 #define WPL_SPILL_BYTES (512u * 1024)
 
@@ -36,13 +36,14 @@ enum wpl_status {
 
 /* struct rte_gpu_comm_pkt, with the unused bits of its size put to work. */
 struct wpl_desc {
-	uint64_t addr;
+	uint64_t addr;  /* of a refused packet: the reason to drop it */
 	uint32_t shape; /* the length, WPL_DESC_ fields above it */
-	uint32_t extra; /* nanoseconds after the burst's time; of a resumed packet, its job */
+	uint32_t extra; /* nanoseconds after the burst's time; or a resumed packet's job */
 };
 
 #define WPL_DESC_LEN_MASK 0xfffffu
-#define WPL_DESC_FLAGS_SHIFT 20 /* WPL_PKT_CHAINED, _NO_ROOM and _RESUMED */
+#define WPL_DESC_FLAGS_SHIFT 20 /* WPL_PKT_CHAINED to WPL_PKT_REFUSED */
+#define WPL_DESC_FLAGS_MASK 0xfu
 #define WPL_DESC_PORT_SHIFT 24
 
 /* A chained packet's address is that of its first entry; the lengths add up to the packet's. */
@@ -102,7 +103,9 @@ struct WPL_ALIGNED(128) wpl_burst {
 	uint64_t generation; /* device address */
 	uint64_t time_ns;
 	uint64_t first_frame;
-	uint32_t spilled[WPL_MAX_SLICES]; /* bytes; written by the data path */
+	/* Written by the data path, for each slice. */
+	uint32_t spilled[WPL_MAX_SLICES];     /* bytes */
+	uint32_t events_head[WPL_MAX_SLICES]; /* its events all lie before this */
 };
 
 /* ---- Host: events and edits ---- */
@@ -123,11 +126,10 @@ struct wpl_event_record {
 
 #define WPL_EDIT_RING 16384u
 
-/* A write of up to 16 bytes that an edit makes to an image. */
+/* Sixteen aligned bytes that an edit writes to an image. */
 struct WPL_ALIGNED(32) wpl_patch {
-	uint64_t addr;
-	uint64_t bytes;
 	uint64_t data[2];
+	uint64_t addr;
 };
 
 enum wpl_command {
@@ -173,8 +175,8 @@ struct wpl_stage {
 	uint64_t lane_state_stride;
 	uint32_t hits_stride;
 	uint16_t first_counter;
-	uint8_t module; /* place in the catalog */
-	uint8_t defers;
+	uint8_t module;       /* place in the catalog */
+	uint8_t strand_table; /* from 1; 0 if it defers nothing */
 };
 
 /* The chain with one set of images. A reload makes a new one. */
@@ -245,7 +247,8 @@ enum wpl_schedule {
 /* What all teams of a device share. */
 struct wpl_shared {
 	struct wpl_hot quit;
-	struct wpl_hot arrived;
+	struct wpl_hot arrived;   /* blocks that are running */
+	struct wpl_hot announced; /* the host knows that all are */
 	struct wpl_hot gate_closed;
 	struct wpl_hot reads_asked; /* bytes */
 	struct wpl_hot reads_done;
@@ -258,7 +261,10 @@ struct wpl_frame {
 	struct wpl_mailbox *mailbox; /* host */
 	uint64_t *counters;          /* copies of WPL_MAX_COUNTERS counters */
 	uint8_t *arenas;             /* WPL_ARENA_BYTES for each team */
-	uint64_t deadline_ns;        /* the kernel's longest life; 0: none */
+	/* The cpu engine's way to empty a full event queue, since its reader may be this thread. */
+	void (*drain_events)(void *engine);
+	void *engine;
+	uint64_t deadline_ns; /* the kernel's longest life; 0: none */
 	uint64_t hold_after_ns;
 	uint64_t hash_key;
 	uint32_t n_lanes;
@@ -268,8 +274,8 @@ struct wpl_frame {
 	uint32_t slice_bits; /* a burst has 1 << slice_bits slices */
 	uint32_t burst_packets;
 	uint32_t n_jobs;      /* in a lane; a power of two */
-	uint32_t n_strands;   /* likewise */
-	uint32_t event_bytes; /* likewise */
+	uint32_t n_strands;   /* in a table; likewise */
+	uint32_t event_bytes; /* in a lane; likewise */
 	uint32_t read_window; /* bytes of host reads in flight */
 	uint32_t bin_bytes;   /* sorting is by bins one byte wide */
 	uint8_t schedule;
@@ -277,6 +283,7 @@ struct wpl_frame {
 	bool long_verdicts;
 	bool forward_on_fault;
 	bool takes_edits;
+	bool has_events;
 	uint8_t peers[WPL_MAX_PORTS];
 };
 

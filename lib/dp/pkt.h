@@ -65,9 +65,10 @@ enum wpl_pkt_flags {
 	WPL_PKT_CHAINED = 1 << 0, /* `source` is a table of segments */
 	WPL_PKT_NO_ROOM = 1 << 1, /* its mbuf cannot take changes, which go to the spill area */
 	WPL_PKT_RESUMED = 1 << 2, /* it was held, and is back for the rest of the chain */
-	WPL_PKT_CHANGED = 1 << 3,
-	WPL_PKT_HOLDS = 1 << 4, /* its verdict waits for its job */
-	WPL_PKT_HELD = 1 << 5,
+	WPL_PKT_REFUSED = 1 << 3, /* the host has dropped it, and it only keeps its place */
+	WPL_PKT_CHANGED = 1 << 4,
+	WPL_PKT_AWAITS = 1 << 5, /* its verdict waits for its job */
+	WPL_PKT_HELD = 1 << 6,
 };
 
 /* 168 bytes: at 160, the threads of a warp would meet in 4 of the 32 shared-memory banks. */

@@ -58,6 +58,11 @@ WPL_DP uint32_t wpl_group_sum(uint32_t value)
 	return value;
 }
 
+WPL_DP uint32_t wpl_lowest_bit(uint64_t bits)
+{
+	return __ffsll(bits) - 1;
+}
+
 WPL_DP void wpl_pause(void)
 {
 	__nanosleep(40);
@@ -114,6 +119,12 @@ WPL_DP uint32_t wpl_group_from(uint32_t value, uint32_t rank)
 WPL_DP uint32_t wpl_group_sum(uint32_t value)
 {
 	return value;
+}
+
+/* The number of the lowest bit set, of which there must be one. */
+WPL_DP uint32_t wpl_lowest_bit(uint64_t bits)
+{
+	return (uint32_t)__builtin_ctzll(bits);
 }
 
 /* Inside a wait for another team, which may need this core. */

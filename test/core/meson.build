@@ -1,3 +1,17 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+probe_sources = files('probe/probe.c', 'probe/traffic.c')
+if have_cuda
+  probe_sources += custom_target('probe_kernel', input: 'probe/probe_kernel.cu', kwargs: cuda_object)
+endif
+probe = declare_dependency(
+  link_whole: static_library(
+    'probe',
+    probe_sources,
+    include_directories: test_include,
+    dependencies: test_deps,
+  ),
+)
+
 # ../meson.build explains the keys.
+tests += {'file': files('test_steps.c'), 'engine': true, 'deps': probe}

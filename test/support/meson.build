@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 support_sources += files(
+  'rig.c',
 )

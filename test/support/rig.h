@@ -67,6 +67,9 @@ struct wpl_engine *rig_engine(struct wpl_engine_opts opts);
 /* An ordered engine with its pool. `catalog` may be NULL. `settings`: KEY, VALUE, ..., NULL. */
 struct rig *rig_create(const struct wpl_catalog *catalog, const char *const *settings);
 
+/* The same with any options. */
+struct rig *rig_create_with(struct wpl_engine_opts opts, const char *const *settings);
+
 /* Also checks that received = forwarded + dropped, and that no mbuf has leaked. */
 void rig_destroy(struct rig *rig);
 
@@ -75,6 +78,23 @@ void rig_load(struct wpl_engine *engine, const char *stage, const char *arg);
 
 /* Start the engine if need be, announce new link types, and push the packets through. */
 void rig_run(struct rig *rig, const struct rig_packet *packets, uint32_t count);
+
+/* The steps of rig_run(), for mbufs of a test's own making. Outputs and events accumulate. */
+void rig_start(struct rig *rig);
+void rig_submit(struct rig *rig, struct wpl_input input);
+void rig_finish(struct rig *rig);
+/* Add a result to the outputs, and free its mbuf. */
+void rig_keep(struct rig *rig, const struct wpl_result *result);
+void rig_take_events(struct rig *rig);
+
+/* Fail the test, with the engine's message, if `result` is an error; else return it. */
+int rig_ok(const struct wpl_engine *engine, int result);
+
+/* Check that received = forwarded + dropped. */
+void rig_check_totals(struct wpl_engine *engine);
+
+/* A pool without a cache, so that its count is exact. */
+struct rte_mempool *rig_pool(uint32_t count, uint16_t buffer_bytes);
 
 uint64_t rig_counter(struct wpl_engine *engine, const char *name);
 

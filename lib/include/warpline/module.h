@@ -4,7 +4,7 @@
  * The host half of a module: its descriptor, and what its rule compiler may call.
  *
  * This is a source interface. A module is rebuilt together with the kernel, from a catalog that
- * lists it (dp/catalog.h). Its other half, the data path, is written against dp/stage.h.
+ * lists it (cpu/catalog.h). Its other half, the data path, is written against dp/stage.h.
  */
 #ifndef WARPLINE_MODULE_H
 #define WARPLINE_MODULE_H
@@ -106,6 +106,9 @@ int wpl_build_error(const struct wpl_build *build, const char *file, uint32_t li
 
 void wpl_build_log(const struct wpl_build *build, enum wpl_log_level level, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+
+/* What a number whose default is a word, such as "auto", reads as until it is set. */
+#define WPL_SETTING_AUTO UINT64_MAX
 
 /* The value of a tunable: the number, or the position of the word among its choices. */
 uint64_t wpl_build_setting(const struct wpl_build *build, const char *key);

@@ -93,7 +93,8 @@ struct wpl_engine_opts {
 	void (*log)(void *user, enum wpl_log_level level, const char *message);
 	/*
 	 * Shown every result of the attached ports before it is sent or freed, on the lane's tx
-	 * lcore. Lanes call it at the same time. It must not keep the mbufs. It costs speed.
+	 * lcore. Lanes call it at the same time. It must not keep the mbufs or call the engine.
+	 * It costs speed.
 	 */
 	void (*observe)(void *user, uint32_t lane, const struct wpl_result *results,
 	                uint32_t count);
@@ -141,7 +142,7 @@ struct wpl_setting {
 	const char *key;
 	const char *fallback; /* the default value */
 	const char *help;
-	/* Words separated by '|', or NULL for a whole number from `min` to `max`. */
+	/* Words separated by '|'; or NULL for the default or a whole number from `min` to `max`. */
 	const char *choices;
 	uint64_t min;
 	uint64_t max;
@@ -223,10 +224,9 @@ int wpl_engine_attach_port(struct wpl_engine *engine, const struct wpl_port_opts
  * Open the device, start the kernel and launch the engine on `lcores`: idle worker lcores that are
  * the engine's until the stop. Call it on the main lcore. An engine starts once.
  *
- * With ports, at least one lcore is needed. Lanes share lcores when there are too few; with two for
- * each lane, the GPU engine gives rx and tx one each. Without ports, the `cpu` engine of an
- * `ordered` lane spreads its bursts over the lcores, and with none it works inside
- * wpl_engine_submit() and wpl_engine_collect(); other engines use no lcore.
+ * With ports, at least one lcore is needed, and lanes share lcores when there are too few. With two
+ * for each lane, the GPU engine gives rx and tx one each. The `cpu` engine spreads a lane's bursts
+ * over the lcores that ports leave free; with no lcore at all it works inside wpl_engine_collect().
  */
 int wpl_engine_start(struct wpl_engine *engine, const unsigned int *lcores, uint32_t n_lcores);
 
@@ -270,8 +270,8 @@ uint64_t wpl_engine_pending(const struct wpl_engine *engine, uint32_t lane);
 
 /*
  * Pass the waiting events to `write`, each as one line of JSON without its newline, and return how
- * many there were. One thread at a time. An `ordered` engine waits for room in its event queue, so
- * this must be called while results are awaited; it gives the events of collected packets only.
+ * many there were. An `ordered` engine gives those of the packets collected so far, in input order,
+ * and loses none; another counts what does not fit its queue between two calls.
  */
 int wpl_engine_poll_events(struct wpl_engine *engine,
                            void (*write)(void *user, const char *json, size_t len), void *user);

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The persistent kernel. Block 0 minds the mailbox, the next frame.n_teams blocks serve bursts, and
+ * the rest run jobs. Each block keeps to one lane.
+ */
+#ifndef WPL_GPU_PERSISTENT_CUH
+#define WPL_GPU_PERSISTENT_CUH
+
+#include "fetch.cuh"
+
+/*
+ * Bursts of a lane whose status is polled at once. The other teams wait in GPU memory and leave the
+ * link alone; but under load a read takes microseconds, so one poller would limit the lane's rate.
+ */
+#define WPL_POLL_AHEAD 4u
+
+#ifndef WPL_BLOCKS_PER_SM
+#define WPL_BLOCKS_PER_SM 2
+#endif
+
+struct wpl_block {
+	struct wpl_slice slice;
+	struct wpl_lane_view lane;
+	wpl_fetch_scan::TempStorage scan;
+	const struct wpl_desc *descs;
+};
+
+WPL_DP bool wpl_quitting(const struct wpl_frame *frame)
+{
+	return wpl_load(&frame->shared->quit.value);
+}
+
+/* One thread takes the lane's next slice and waits for it. False when it is time to quit. */
+WPL_DP bool wpl_claim(const struct wpl_frame *frame, struct wpl_block *block)
+{
+	const struct wpl_lane_view *lane = &block->lane;
+	uint32_t number = wpl_fetch_add(&lane->state->claimed.value, 1);
+	uint32_t item = wpl_item_of(frame, number);
+	uint64_t gate;
+
+	block->descs = lane->descs[item];
+	for (;;) {
+		int32_t ahead = (int32_t)(number - wpl_load(&lane->state->seen.value));
+
+		if (ahead < (int32_t)(WPL_POLL_AHEAD << frame->slice_bits))
+			break;
+		if (wpl_quitting(frame))
+			return false;
+		wpl_pause();
+	}
+	for (uint32_t polls = 1;; polls++) {
+		gate = wpl_load_host64(&lane->bursts[item].gate.both);
+		if (wpl_gate_announces(frame, gate, number))
+			break;
+		if (polls % 16 == 0 && wpl_quitting(frame))
+			return false;
+	}
+	wpl_acquire_host(); /* pairs with the release in the host's wpl_lane_submit() */
+	wpl_fetch_add(&lane->state->seen.value, 1);
+	wpl_slice_open(frame, lane, &block->slice, number, gate);
+	return true;
+}
+
+/* The burst's header and descriptors cross the link together. */
+WPL_DP void wpl_open_packets(const struct wpl_ctx *ctx, struct wpl_block *block)
+{
+	struct wpl_slice *slice = &block->slice;
+	uint32_t i = wpl_rank();
+	uint4 desc = {}, origin = {};
+
+	if (i < slice->count) {
+		desc = wpl_load_host128((uintptr_t)&block->descs[slice->first + i]);
+		if (block->lane.origins)
+			origin = wpl_load_host128(
+				(uintptr_t)&block->lane.origins[wpl_side_index(ctx, i)]);
+	}
+	if (i >= WPL_TEAM - 3) {
+		static_assert(offsetof(struct wpl_burst, first_frame) -
+		                                      offsetof(struct wpl_burst, generation) ==
+		                              16 &&
+		                      offsetof(struct wpl_slice, first_frame) -
+		                                      offsetof(struct wpl_slice, generation) ==
+		                              16,
+		              "the same three words");
+		uint32_t word = WPL_TEAM - 1 - i;
+		uint64_t value =
+			wpl_load_host64(&block->lane.bursts[slice->item].generation + word);
+
+		memcpy((uint8_t *)&slice->generation + 8 * word, &value, 8);
+	}
+	wpl_sync();
+	if (i < slice->count) {
+		struct wpl_desc my_desc = {(uint64_t)desc.y << 32 | desc.x, desc.z, desc.w};
+		struct wpl_origin my_origin = {(uint64_t)origin.y << 32 | origin.x, origin.z,
+		                               origin.w};
+
+		if (block->lane.origins)
+			wpl_pkt_open(ctx, i, &my_desc, &my_origin);
+		else
+			wpl_pkt_open(ctx, i, &my_desc, NULL);
+	}
+}
+
+WPL_DP void wpl_serve_bursts(const struct wpl_frame *frame, struct wpl_block *block, uint32_t team)
+{
+	struct wpl_ctx ctx = {frame, &block->lane,          NULL, &block->slice, NULL,
+	                      0,     team % frame->n_copies};
+	uint8_t *arena = frame->arenas + (size_t)team * WPL_ARENA_BYTES;
+
+	while (wpl_sync_any(wpl_rank() == 0 && wpl_claim(frame, block))) {
+		wpl_open_packets(&ctx, block);
+		wpl_fetch(&ctx, arena, block->scan);
+		wpl_slice_serve(&ctx);
+	}
+}
+
+WPL_DP void wpl_serve_jobs(const struct wpl_frame *frame, const struct wpl_lane_view *lane)
+{
+	for (;;) {
+		if (wpl_jobs_work(frame, lane, blockIdx.x % frame->n_copies))
+			continue;
+		if (wpl_group_from(wpl_quitting(frame), 0))
+			return;
+		__nanosleep(400);
+	}
+}
+
+/* Apply the patches from `done` to `sent`. The gate stays closed until an edit is whole. */
+WPL_DP void wpl_apply_patches(const struct wpl_frame *frame, uint32_t done, uint32_t sent)
+{
+	struct wpl_mailbox *mailbox = frame->mailbox;
+
+	wpl_acquire_host(); /* pairs with the release in the host's send_patches() */
+	WPL_EACH(i, sent - done) {
+		const struct wpl_patch *patch = &mailbox->patches[(done + i) % WPL_EDIT_RING];
+
+		*(uint4 *)wpl_load_host64(&patch->addr) = wpl_load_host128((uintptr_t)patch->data);
+	}
+	wpl_sync();
+	if (wpl_rank() == 0) {
+		if (wpl_load_host(&mailbox->patches_whole) == sent)
+			wpl_gate_open(frame);
+		wpl_release_host(); /* the host may then reuse the ring */
+		wpl_store_host(&mailbox->patches_done, sent);
+	}
+}
+
+/* One thread waits for patches that can be applied. False when it is time to quit. */
+WPL_DP bool wpl_await_patches(const struct wpl_frame *frame, uint64_t started, uint32_t done,
+                              uint32_t *sent)
+{
+	for (;;) {
+		uint64_t both = wpl_load_host64((const uint64_t *)&frame->mailbox->command);
+		uint32_t command = (uint32_t)both;
+
+		if (command == WPL_ABORT ||
+		    (frame->deadline_ns && wpl_clock_ns() - started > frame->deadline_ns))
+			__trap(); /* the only way to end blocks that are stuck */
+		if (command == WPL_QUIT) {
+			/* Stay until the others have left, so that the deadline still holds. */
+			wpl_store(&frame->shared->quit.value, 1);
+			if (wpl_load(&frame->shared->arrived.value) == 1)
+				return false;
+		} else if (wpl_load(&frame->shared->arrived.value) == gridDim.x &&
+		           !wpl_load(&frame->shared->announced.value)) {
+			wpl_store(&frame->shared->announced.value, 1);
+			wpl_store_host(&frame->mailbox->running, 1);
+		}
+		*sent = both >> 32;
+		if (*sent != done) {
+			wpl_gate_close(frame);
+			if (wpl_gate_is_clear(frame))
+				return true;
+		} else {
+			__nanosleep(2000);
+		}
+	}
+}
+
+WPL_DP void wpl_mind_mailbox(const struct wpl_frame *frame, uint32_t *sent)
+{
+	uint64_t started = wpl_clock_ns();
+	uint32_t done = 0;
+
+	while (wpl_sync_any(wpl_rank() == 0 && wpl_await_patches(frame, started, done, sent))) {
+		uint32_t upto = *sent;
+
+		wpl_apply_patches(frame, done, upto);
+		done = upto;
+	}
+}
+
+static __global__ void __launch_bounds__(WPL_TEAM, WPL_BLOCKS_PER_SM)
+	wpl_persistent(const __grid_constant__ struct wpl_frame frame)
+{
+	extern __shared__ uint4 wpl_shared_memory[];
+	struct wpl_block *block = (struct wpl_block *)wpl_shared_memory;
+	uint32_t team = blockIdx.x - 1;
+
+	if (wpl_rank() == 0) {
+		block->lane = frame.lanes[team % frame.n_lanes];
+		wpl_fetch_add(&frame.shared->arrived.value, 1);
+	}
+	wpl_sync();
+	if (blockIdx.x == 0)
+		wpl_mind_mailbox(&frame, &block->slice.count);
+	else if (team < frame.n_teams)
+		wpl_serve_bursts(&frame, block, team);
+	else
+		wpl_serve_jobs(&frame, &block->lane);
+	wpl_sync();
+	if (wpl_rank() == 0)
+		wpl_fetch_sub(&frame.shared->arrived.value, 1);
+}
+
+#endif

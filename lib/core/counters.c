@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Counters. The data path counts in device memory, in several copies; the lanes count packets and
+ * drops on the host, from the verdicts. A reader adds them all up.
+ */
+#include <stdlib.h>
+
+#include "core/engine.h"
+#include "core/lane.h"
+
+#define DESCRIBE(id, name, kind, help) {name, help, 0, WPL_COUNTER_##kind},
+static const struct wpl_counter frame_counters[] = {WPL_FRAME_COUNTERS(DESCRIBE)};
+
+uint32_t wpl_first_counter(const struct wpl_engine *engine, uint32_t index)
+{
+	uint32_t first = WPL_N_FRAME_COUNTERS;
+
+	for (uint32_t i = 0; i < index; i++)
+		first += engine->opts.catalog->modules[i]->n_counters;
+	return first;
+}
+
+int wpl_counters_init(struct wpl_engine *engine)
+{
+	const struct wpl_catalog *catalog = engine->opts.catalog;
+	struct wpl_counter *next = engine->counters + WPL_N_FRAME_COUNTERS;
+
+	if (wpl_first_counter(engine, catalog->n_modules) > WPL_MAX_COUNTERS)
+		return wpl_fail(-E2BIG, "the catalog has more than %u counters", WPL_MAX_COUNTERS);
+	memcpy(engine->counters, frame_counters, sizeof(frame_counters));
+	for (uint32_t i = 0; i < catalog->n_modules; i++) {
+		for (uint32_t j = 0; j < catalog->modules[i]->n_counters; j++) {
+			const struct wpl_counter_def *def = &catalog->modules[i]->counters[j];
+
+			*next++ = (struct wpl_counter){def->name, def->help, 0,
+			                               def->drop ? WPL_COUNTER_DROPPED
+			                                         : WPL_COUNTER_OTHER};
+		}
+	}
+	return 0;
+}
+
+/* The sums of the device's copies of `stride` counters, in a buffer to free. NULL without memory.
+ */
+static uint64_t *sum_copies(struct wpl_engine *engine, const uint64_t *counters_dev, size_t stride)
+{
+	size_t copies = counters_dev ? engine->frame.n_copies : 0;
+	uint64_t *sums = calloc(stride * copies + stride + 1, sizeof(*sums));
+	const uint64_t *source = counters_dev;
+
+	if (!sums)
+		return NULL;
+	if (copies && engine->kind == WPL_ENGINE_GPU) {
+		source = sums + stride;
+		/* A crashed GPU has lost its part; the lanes' counts are still worth having. */
+		if (wpl_device_copy(engine, sums + stride, counters_dev,
+		                    stride * copies * sizeof(*sums)))
+			copies = 0;
+	}
+	for (size_t copy = 0; copy < copies; copy++)
+		for (size_t i = 0; i < stride; i++)
+			sums[i] += __atomic_load_n(&source[copy * stride + i], __ATOMIC_RELAXED);
+	return sums;
+}
+
+static struct wpl_counter read_counter(const struct wpl_engine *engine, const uint64_t *on_device,
+                                       uint32_t index)
+{
+	struct wpl_counter counter = engine->counters[index];
+
+	counter.value = on_device[index];
+	for (uint32_t i = 0; i < engine->opts.lanes && engine->lanes[i]; i++)
+		counter.value +=
+			__atomic_load_n(&engine->lanes[i]->rx.counts[index], __ATOMIC_RELAXED) +
+			__atomic_load_n(&engine->lanes[i]->tx.counts[index], __ATOMIC_RELAXED);
+	return counter;
+}
+
+int wpl_engine_counters(struct wpl_engine *engine, struct wpl_counter *counters, uint32_t max)
+{
+	WPL_CONTROL_CALL(engine);
+	uint64_t *on_device;
+	uint32_t count = 0;
+
+	if (max && !counters)
+		return wpl_fail(-EINVAL, "no place for the counters");
+	on_device = sum_copies(engine, max ? engine->frame.counters : NULL, WPL_MAX_COUNTERS);
+	if (!on_device)
+		return wpl_fail(-ENOMEM, "out of memory");
+	for (uint32_t i = 0; i < WPL_N_FRAME_COUNTERS; i++, count++)
+		if (count < max)
+			counters[count] = read_counter(engine, on_device, i);
+	for (const struct wpl_place *place = engine->places;
+	     place < engine->places + engine->n_places; place++)
+		for (uint32_t i = 0; i < place->module->n_counters; i++, count++)
+			if (count < max)
+				counters[count] = read_counter(engine, on_device,
+				                               place->stage.first_counter + i);
+	free(on_device);
+	return (int)count;
+}
+
+int wpl_engine_rule_hits(struct wpl_engine *engine, const char *stage, struct wpl_rule_hits *hits,
+                         uint32_t max)
+{
+	WPL_CONTROL_CALL(engine);
+	const struct wpl_place *place = wpl_find_place(engine, stage);
+	const struct wpl_rules *rules;
+	uint64_t *sums;
+
+	if (!place)
+		return wpl_fail(-EINVAL, "no stage '%s' is loaded", stage ? stage : "");
+	if (max && !hits)
+		return wpl_fail(-EINVAL, "no place for the hits");
+	rules = place->rules;
+	sums = sum_copies(engine, max ? rules->hits_dev : NULL, wpl_hits_stride(rules));
+	if (!sums)
+		return wpl_fail(-ENOMEM, "out of memory");
+	for (uint32_t i = 0; i < max && i < rules->compiled.n_rules; i++)
+		hits[i] = (struct wpl_rule_hits){sums[i], rules->compiled.rule_lines[i]};
+	free(sums);
+	return (int)rules->compiled.n_rules;
+}

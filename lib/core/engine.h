@@ -1,0 +1,250 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The engine's control side, shared by the files of lib/core. */
+#ifndef WPL_CORE_ENGINE_H
+#define WPL_CORE_ENGINE_H
+
+#include <errno.h>
+#include <pthread.h>
+
+#include <rte_common.h>
+
+#include "core/catalog.h"
+#include "dp/layout.h"
+
+#define WPL_MAX_POOLS 16u
+#define WPL_MAX_LINKS 32u
+#define WPL_MAX_SETTINGS 128u
+/* The current chain and those that bursts, held packets or jobs still use. */
+#define WPL_MAX_CHAINS 16u
+
+struct wpl_events;
+struct wpl_lane;
+struct wpl_port;
+struct wpl_worker;
+
+/* Positions in the table of settings.c. Those of the modules follow. */
+enum wpl_tunable {
+	WPL_SET_SCHEDULE,
+	WPL_SET_ON_FAULT,
+	WPL_SET_MAX_PACKETS,
+	WPL_SET_MAX_DELAY_US,
+	WPL_SET_DEPTH,
+	WPL_SET_PORT_BURST,
+	WPL_SET_TX_RETRY_US,
+	WPL_SET_GPU_DEVICE,
+	WPL_SET_GPU_BLOCKS,
+	WPL_SET_GPU_DEADLINE_S,
+	WPL_SET_READ_WINDOW_KB,
+	WPL_SET_JOBS_MAX,
+	WPL_SET_HOLD_AFTER_US,
+	WPL_SET_EVENTS_KB,
+	WPL_N_TUNABLES
+};
+
+enum wpl_engine_kind {
+	WPL_ENGINE_AUTO,
+	WPL_ENGINE_GPU,
+	WPL_ENGINE_CPU
+};
+
+enum wpl_phase {
+	WPL_CREATED,
+	WPL_RUNNING,
+	WPL_STOPPED
+};
+
+/* One compiled set of a stage's rules. Chains share it until the stage is loaded again. */
+struct wpl_rules {
+	struct wpl_compiled compiled;
+	const struct wpl_module *module;
+	char **args;
+	uint32_t n_args;
+	uint32_t users;
+	void *image_dev;
+	uint64_t *hits_dev;
+};
+
+/* A place in the chain. From the start on, these do not change. */
+struct wpl_place {
+	const struct wpl_module *module;
+	struct wpl_rules *rules; /* the current ones */
+	struct wpl_stage stage;  /* all but image and hits */
+};
+
+/*
+ * The host's side of a generation. A lane counts a use before it checks that the chain is still
+ * current, so a late count may land in a slot that is free or reused; it is returned at once.
+ */
+struct wpl_chain {
+	struct wpl_generation *generation_dev; /* NULL: the slot is free */
+	uint32_t id;
+	struct wpl_rules *rules[WPL_MAX_STAGES];
+	struct {
+		WPL_ALIGNED(64) uint64_t taken;    /* by the lane's rx side */
+		WPL_ALIGNED(64) uint64_t returned; /* by its tx side */
+	} uses[WPL_MAX_LANES];
+};
+
+struct wpl_block_of_memory {
+	void *address;
+	bool on_host;
+};
+
+struct wpl_engine {
+	struct wpl_engine_opts opts;
+	pthread_mutex_t lock; /* control calls */
+	enum wpl_engine_kind kind;
+	enum wpl_phase phase;
+
+	const struct wpl_setting *settings[WPL_MAX_SETTINGS];
+	uint64_t values[WPL_MAX_SETTINGS];
+	uint32_t n_settings;
+
+	struct wpl_place places[WPL_MAX_STAGES];
+	uint32_t n_places;
+	uint32_t links[WPL_MAX_LINKS];
+	uint32_t n_links;
+	uint32_t n_links_served; /* by the current chain; the lanes read it */
+	struct wpl_chain chains[WPL_MAX_CHAINS];
+	struct wpl_chain *chain;
+	uint32_t n_generations;
+	struct wpl_counter counters[WPL_MAX_COUNTERS]; /* without values */
+
+	struct rte_mempool *pools[WPL_MAX_POOLS];
+	uint32_t n_pools;
+	uint32_t n_pools_registered;
+	struct wpl_port *ports[WPL_MAX_PORTS];
+	uint16_t attached[WPL_MAX_PORTS];
+	uint32_t n_attached;
+	bool steer; /* in software */
+
+	struct wpl_device *device;
+	uint32_t gpu_capacity; /* in blocks of the kernel */
+	uint32_t gpu_vacant;
+	struct wpl_launch *launch;
+	struct wpl_block_of_memory *memory;
+	size_t n_memory;
+	struct wpl_frame frame;
+	struct wpl_lane *lanes[WPL_MAX_LANES];
+	struct wpl_events *events;
+	struct wpl_cpu_team *teams; /* frame.n_teams of them, for the cpu engine */
+	struct wpl_worker *workers;
+	uint32_t n_workers;
+
+	/* Watched by the lcores. */
+	WPL_ALIGNED(64) uint32_t stopping;
+	uint32_t failed;
+	uint32_t lanes_stopped; /* that no longer read ports */
+	uint32_t drained;       /* every packet has its verdict and every job is done */
+};
+
+/* engine.c */
+
+/* Record the calling thread's error message, and return `error`. */
+int wpl_fail(int error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void wpl_log(const struct wpl_engine *engine, enum wpl_log_level level, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+/* Copy an option struct of the caller's size into one of ours. */
+int wpl_copy_opts(void *ours, size_t our_size, const void *theirs);
+
+static inline void wpl_unlock(struct wpl_engine *const *engine)
+{
+	pthread_mutex_unlock(&(*engine)->lock);
+}
+
+/* Begins a control call: refuses a NULL engine, and holds its lock until the function returns. */
+#define WPL_CONTROL_CALL(engine)                                                                   \
+	if (!(engine))                                                                             \
+		return wpl_fail(-EINVAL, "the engine is NULL");                                    \
+	pthread_mutex_lock(&(engine)->lock);                                                       \
+	struct wpl_engine *locked_ __attribute__((cleanup(wpl_unlock), unused)) = (engine)
+
+/* settings.c */
+
+int wpl_settings_init(struct wpl_engine *engine);
+/* The most packets in a burst. */
+uint32_t wpl_burst_packets(const struct wpl_engine *engine);
+/* The width of the schedule's length bins; 0 if bursts stay in arrival order. */
+uint32_t wpl_bin_bytes(const struct wpl_engine *engine);
+
+/* rules.c */
+
+struct wpl_place *wpl_find_place(struct wpl_engine *engine, const char *name);
+/* The loaded stages whose modules have this flag. */
+uint32_t wpl_count_stages(const struct wpl_engine *engine, uint32_t flag);
+struct wpl_build wpl_build_of(struct wpl_engine *engine, const struct wpl_rules *rules);
+/* Free their copy on the device. */
+void wpl_rules_unload(struct wpl_engine *engine, struct wpl_rules *rules);
+void wpl_rules_release(struct wpl_engine *engine, struct wpl_rules *rules);
+
+/* Copies of the hit counters do not share a cache line. */
+static inline uint32_t wpl_hits_stride(const struct wpl_rules *rules)
+{
+	return RTE_ALIGN_CEIL(rules->compiled.n_rules, 16);
+}
+
+/* chain.c */
+
+/* Give the places their state, at the start. */
+int wpl_chain_prepare(struct wpl_engine *engine);
+/* Make the places' rules the current chain. */
+int wpl_chain_publish(struct wpl_engine *engine);
+/* Free the replaced chains that nothing uses; with `all`, once nothing runs, every chain. */
+void wpl_chain_reap(struct wpl_engine *engine, bool all);
+bool wpl_chain_has_jobs(struct wpl_engine *engine);
+
+/* counters.c */
+
+int wpl_counters_init(struct wpl_engine *engine);
+/* The number of the first counter of the catalog's module `index`. */
+uint32_t wpl_first_counter(const struct wpl_engine *engine, uint32_t index);
+
+/* memory.c. Allocations are zeroed, and on failure leave the error message. */
+
+#define WPL_NO_EAL_MEMORY                                                                          \
+	"DPDK has no memory left for the lanes: give it more (hugepages, or -m), or lower "        \
+	"lane.depth"
+
+void *wpl_host_alloc(struct wpl_engine *engine, size_t bytes);
+void *wpl_device_alloc(struct wpl_engine *engine, size_t bytes);
+/* Device memory that starts with `contents`, and that the caller frees with rte_gpu_mem_free(). */
+void *wpl_device_upload(struct wpl_engine *engine, const void *contents, size_t bytes, size_t room);
+int wpl_device_copy(struct wpl_engine *engine, void *to, const void *from, size_t bytes);
+/* A word of device memory that the data path may be changing; 0 if the device has failed. */
+uint32_t wpl_device_word(struct wpl_engine *engine, const uint32_t *word_dev);
+int wpl_pools_register(struct wpl_engine *engine);
+void wpl_memory_release(struct wpl_engine *engine);
+
+/* frame.c */
+
+/* Size and allocate all that the data path shares with the host. `blocks`: 0 for the cpu engine. */
+int wpl_frame_create(struct wpl_engine *engine, uint32_t n_lcores, uint32_t *blocks);
+void wpl_frame_destroy(struct wpl_engine *engine);
+
+/* run.c */
+
+/* -EIO, with the engine marked as failed, if its kernel has ended. */
+int wpl_check_kernel(struct wpl_engine *engine);
+/* Free everything that the start made. */
+void wpl_run_release(struct wpl_engine *engine);
+
+/* workers.c */
+
+int wpl_workers_check(const struct wpl_engine *engine, const unsigned int *lcores,
+                      uint32_t n_lcores);
+int wpl_workers_launch(struct wpl_engine *engine, const unsigned int *lcores, uint32_t n_lcores);
+void wpl_workers_join(struct wpl_engine *engine);
+/* A step of the cpu engine's work for a lane. False if there was none. */
+bool wpl_serve(const struct wpl_cpu_team *team, const struct wpl_lane *lane);
+
+/* events.c */
+
+int wpl_events_create(struct wpl_engine *engine);
+void wpl_events_destroy(struct wpl_engine *engine);
+/* Move what the lanes' rings hold to the heap. Any thread may call it. */
+void wpl_events_drain(void *engine);
+/* Whether the lane's ring has been read up to `position`, after trying to. */
+bool wpl_events_reached(struct wpl_engine *engine, struct wpl_lane *lane, uint32_t position);
+
+#endif

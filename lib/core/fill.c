@@ -1,0 +1,275 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The rx side of a lane: packets become descriptors, and bursts go to the engine. */
+#include <time.h>
+
+#include <rte_cycles.h>
+
+#include "core/lane.h"
+
+/* Mbufs ahead of the one being described whose headers are prefetched. */
+#define PREFETCH_AHEAD 8u
+
+static struct wpl_chain *take_chain(struct wpl_lane *lane)
+{
+	for (;;) {
+		struct wpl_chain *chain = __atomic_load_n(&lane->engine->chain, __ATOMIC_ACQUIRE);
+		uint64_t *taken = &chain->uses[lane->view.index].taken;
+
+		/* With wpl_chain_publish(): either we see its new chain, or it sees our count. */
+		__atomic_fetch_add(taken, 1, __ATOMIC_SEQ_CST);
+		if (__atomic_load_n(&lane->engine->chain, __ATOMIC_SEQ_CST) == chain)
+			return chain;
+		__atomic_fetch_sub(taken, 1, __ATOMIC_SEQ_CST);
+	}
+}
+
+static void wpl_lane_submit(struct wpl_lane *lane, struct wpl_chain *chain, bool resumed)
+{
+	uint32_t head = lane->rx.head;
+	struct wpl_item *item = wpl_lane_item(lane, head);
+	struct wpl_burst *burst = &lane->view.bursts[item - lane->items];
+	uint32_t stamp = head << WPL_STAMP_COUNT_BITS | lane->rx.count;
+
+	item->chain = chain;
+	item->resumed = resumed;
+	item->count = lane->list[item - lane->items].num_pkts = lane->rx.count;
+	item->first_frame = burst->first_frame = lane->rx.frames + 1;
+	burst->time_ns = item->time_ns;
+	burst->generation = (uintptr_t)chain->generation_dev;
+	/* Release: the acquire after a team's poll of the gate then sees the whole burst. */
+	__atomic_store_n(&burst->gate.both, (uint64_t)stamp << 32 | WPL_STATUS_READY,
+	                 __ATOMIC_RELEASE);
+	wpl_store(&lane->rx.head, head + 1);
+
+	if (!resumed) {
+		lane->rx.frames += lane->rx.count;
+		wpl_tally(&lane->rx.counts[WPL_C_RECEIVED], lane->rx.count);
+	}
+	wpl_tally_one(&lane->rx.counts[WPL_C_BURSTS]);
+	lane->rx.count = lane->rx.slice_bytes = lane->rx.n_segments = 0;
+}
+
+void wpl_lane_flush(struct wpl_lane *lane)
+{
+	if (lane->rx.count)
+		wpl_lane_submit(lane, take_chain(lane), false);
+}
+
+void wpl_lane_tick(struct wpl_lane *lane, bool idle)
+{
+	/* Small bursts may take half the list; past that the engine is busy, and they grow. */
+	if (lane->rx.count &&
+	    ((idle && lane->adaptive && wpl_lane_in_flight(lane) < lane->depth / 2) ||
+	     rte_rdtsc() - lane->rx.opened_tsc >= lane->delay_tsc))
+		wpl_lane_flush(lane);
+}
+
+/* The item being filled, or NULL while the list is full. */
+static struct wpl_item *open_item(struct wpl_lane *lane)
+{
+	struct wpl_item *item = wpl_lane_item(lane, lane->rx.head);
+	struct timespec now;
+
+	if (lane->rx.count)
+		return item;
+	if (wpl_lane_in_flight(lane) == lane->depth)
+		return NULL;
+	clock_gettime(CLOCK_REALTIME, &now);
+	item->time_ns = (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+	lane->rx.opened_tsc = rte_rdtsc();
+	return item;
+}
+
+static bool is_registered(struct wpl_lane *lane, const struct rte_mbuf *mbuf)
+{
+	const struct wpl_engine *engine = lane->engine;
+
+	for (; mbuf; mbuf = mbuf->next) {
+		uint32_t i = 0;
+
+		while (i < engine->n_pools && engine->pools[i] != mbuf->pool)
+			i++;
+		if (i == engine->n_pools || !RTE_MBUF_DIRECT(mbuf))
+			return false;
+		lane->rx.pool = mbuf->pool;
+	}
+	return true;
+}
+
+/* Whether the kernel may write the packet back in place, grown and in whole 16-byte lines. */
+static bool has_room(const struct rte_mbuf *mbuf)
+{
+	uintptr_t front = rte_pktmbuf_mtod(mbuf, uintptr_t) - WPL_HEADROOM;
+
+	return rte_mbuf_refcnt_read(mbuf) == 1 && front / 16 * 16 >= (uintptr_t)mbuf->buf_addr &&
+	       rte_pktmbuf_tailroom(mbuf) >= WPL_TAILROOM + 16;
+}
+
+/* Make the packet one that the kernel can read. Returns 0, or the reason to drop it. */
+static uint32_t make_readable(struct wpl_lane *lane, struct rte_mbuf **mbuf)
+{
+	struct rte_mbuf *copy;
+
+	if ((*mbuf)->pkt_len > WPL_MAX_FRAME_BYTES)
+		return WPL_C_RX_TOO_LONG;
+	if (!(*mbuf)->pkt_len ||
+	    ((*mbuf)->nb_segs <= WPL_MAX_SEGMENTS && is_registered(lane, *mbuf)))
+		return 0;
+	copy = rte_pktmbuf_copy(*mbuf, lane->engine->pools[0], 0, UINT32_MAX);
+	if (!copy)
+		return WPL_C_NO_MBUF;
+	copy->ol_flags &= ~(RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL);
+	wpl_tally_one(&lane->rx.counts[WPL_C_RX_COPIED]);
+	rte_pktmbuf_free(*mbuf);
+	*mbuf = copy;
+	return copy->nb_segs > WPL_MAX_SEGMENTS ? WPL_C_RX_TOO_LONG : 0;
+}
+
+/* Whether the burst being filled has room for the packet, or a copy of it. An empty one has. */
+static bool fits(const struct wpl_lane *lane, const struct rte_mbuf *mbuf)
+{
+	uint32_t segments = wpl_max(mbuf->nb_segs, mbuf->pkt_len / lane->copy_room + 1);
+
+	return (!lane->rx.slice_bytes ||
+	        (uint64_t)lane->rx.slice_bytes + mbuf->pkt_len + WPL_ARENA_OVERHEAD <=
+	                lane->slice_bytes) &&
+	       (!lane->rx.n_segments || lane->rx.n_segments + segments <= WPL_MAX_SEGMENTS);
+}
+
+/* Add a packet of any kind that fits. `refusal` is a reason to drop it unseen, or 0. */
+static void add(struct wpl_lane *lane, struct wpl_item *item, struct rte_mbuf *mbuf, uint32_t port,
+                uint32_t flags, uint32_t extra, uint32_t refusal)
+{
+	uint32_t at = lane->rx.count++;
+	uint32_t len;
+	uint64_t addr;
+
+	refusal = refusal ? refusal : make_readable(lane, &mbuf);
+	len = refusal ? 0 : mbuf->pkt_len;
+	addr = refusal ? refusal : rte_pktmbuf_mtod(mbuf, uintptr_t);
+	item->mbufs[at] = mbuf;
+	if (refusal)
+		flags |= WPL_PKT_REFUSED;
+	else if (lane->view.spill && (mbuf->nb_segs > 1 || !len || !has_room(mbuf)))
+		flags |= WPL_PKT_NO_ROOM;
+	if (len && mbuf->nb_segs > 1) {
+		flags |= WPL_PKT_CHAINED;
+		addr = (uintptr_t)&item->segments[lane->rx.n_segments];
+		for (; mbuf; mbuf = mbuf->next)
+			item->segments[lane->rx.n_segments++] = (struct wpl_segment){
+				rte_pktmbuf_mtod(mbuf, uintptr_t), mbuf->data_len};
+	}
+	item->descs[at] = (struct wpl_desc){
+		addr, port << WPL_DESC_PORT_SHIFT | flags << WPL_DESC_FLAGS_SHIFT | len, extra};
+	lane->rx.slice_bytes =
+		lane->rx.count % WPL_SLICE ? lane->rx.slice_bytes + len + WPL_ARENA_OVERHEAD : 0;
+}
+
+/* Add the leading packets that need no care, up to the end of the slice. Returns how many. */
+static uint32_t add_plain(struct wpl_lane *lane, struct wpl_item *item, struct rte_mbuf **mbufs,
+                          uint32_t count, uint32_t port, uint32_t age_ns)
+{
+	struct wpl_desc *restrict descs = item->descs + lane->rx.count;
+	struct rte_mbuf **restrict kept = item->mbufs + lane->rx.count;
+	const struct rte_mempool *pool = lane->rx.pool;
+	uint32_t most = wpl_min(count, wpl_min(lane->burst_packets - lane->rx.count,
+	                                       WPL_SLICE - lane->rx.count % WPL_SLICE));
+	uint32_t bytes = lane->rx.slice_bytes, limit = lane->slice_bytes;
+	bool rewrites = lane->view.spill;
+	uint32_t i;
+
+	for (i = 0; i < most; i++) {
+		struct rte_mbuf *mbuf = mbufs[i];
+		uint32_t len = mbuf->pkt_len;
+
+		if (i + PREFETCH_AHEAD < count)
+			rte_prefetch0(mbufs[i + PREFETCH_AHEAD]);
+		if (unlikely(mbuf->nb_segs > 1 || mbuf->pool != pool || !RTE_MBUF_DIRECT(mbuf) ||
+		             bytes + len + WPL_ARENA_OVERHEAD > limit ||
+		             (rewrites && !has_room(mbuf))))
+			break;
+		bytes += len + WPL_ARENA_OVERHEAD;
+		descs[i] = (struct wpl_desc){
+			rte_pktmbuf_mtod(mbuf, uintptr_t),
+			(port == WPL_NONE ? mbuf->port : port) << WPL_DESC_PORT_SHIFT | len,
+			age_ns};
+		kept[i] = mbuf;
+	}
+	lane->rx.count += i;
+	lane->rx.slice_bytes = lane->rx.count % WPL_SLICE ? bytes : 0;
+	return i;
+}
+
+uint32_t wpl_lane_receive(struct wpl_lane *lane, struct rte_mbuf **mbufs, uint32_t count,
+                          uint32_t port)
+{
+	struct wpl_item *item;
+	uint32_t taken = 0;
+
+	for (uint32_t i = 0; i < wpl_min(count, PREFETCH_AHEAD); i++)
+		rte_prefetch0(mbufs[i]);
+	while (taken < count && (item = open_item(lane))) {
+		double age = (double)(rte_rdtsc() - lane->rx.opened_tsc) * lane->ns_per_tsc;
+		uint32_t age_ns = age < UINT32_MAX ? (uint32_t)age : UINT32_MAX;
+		uint32_t added = add_plain(lane, item, mbufs + taken, count - taken, port, age_ns);
+
+		if (!added && fits(lane, mbufs[taken])) {
+			add(lane, item, mbufs[taken], port == WPL_NONE ? mbufs[taken]->port : port,
+			    0, age_ns, 0);
+			added = 1;
+		}
+		taken += added;
+		if (!added || lane->rx.count == lane->burst_packets)
+			wpl_lane_flush(lane);
+	}
+	return taken;
+}
+
+bool wpl_lane_add(struct wpl_lane *lane, const struct wpl_input *input)
+{
+	struct rte_mbuf *mbuf = input->mbuf;
+	struct wpl_item *item;
+
+	if (!fits(lane, mbuf))
+		wpl_lane_flush(lane);
+	item = open_item(lane);
+	if (!item)
+		return false;
+	lane->origins[wpl_lane_side(lane, item) + lane->rx.count] = (struct wpl_origin){
+		input->time_ns, wpl_max(input->wire_len, mbuf->pkt_len), input->link};
+	add(lane, item, mbuf, input->port, 0, 0, 0);
+	if (lane->rx.count == lane->burst_packets)
+		wpl_lane_flush(lane);
+	return true;
+}
+
+/* Resumed packets travel in bursts of their own, on the chain that began to judge them. */
+void wpl_lane_resume(struct wpl_lane *lane)
+{
+	const struct wpl_parked *packet;
+	uint32_t job;
+
+	while ((packet = wpl_held_peek(lane->held, &job))) {
+		struct wpl_chain *chain = packet->chain;
+		struct wpl_item *item;
+
+		wpl_lane_flush(lane);
+		item = open_item(lane);
+		if (!item)
+			return;
+		do {
+			const struct wpl_result *was = &packet->result;
+			uint32_t at = lane->rx.count;
+
+			add(lane, item, was->mbuf, was->port, WPL_PKT_RESUMED, job, packet->lost);
+			lane->origins[wpl_lane_side(lane, item) + at] =
+				(struct wpl_origin){was->time_ns, was->wire_len, was->link};
+			item->frames[at] = was->frame;
+			wpl_held_pop(lane->held);
+			packet = wpl_held_peek(lane->held, &job);
+		} while (packet && packet->chain == chain && lane->rx.count < lane->burst_packets &&
+		         fits(lane, packet->result.mbuf));
+		wpl_lane_submit(lane, chain, true);
+	}
+}

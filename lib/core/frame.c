@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Sizing and allocating what the data path runs on: lanes, teams, counters and the mailbox. */
+#include <stdlib.h>
+
+#include <rte_random.h>
+
+#include "core/ports.h"
+
+/* On the GPU, teams share this many copies of each counter, so that a popular rule is no
+ * bottleneck. */
+#define GPU_COPIES 8u
+#define STRANDS_PER_JOB 4u
+
+static uint32_t count_jobs(const struct wpl_engine *engine)
+{
+	uint32_t stages = wpl_count_stages(engine, WPL_MODULE_DEFERS);
+	uint32_t in_flight = rte_align32pow2((uint32_t)engine->values[WPL_SET_DEPTH]) *
+	                     wpl_burst_packets(engine);
+
+	if (!stages)
+		return 0;
+	/* An ordered lane never turns a job away, and twice the room keeps its search short. */
+	return rte_align32pow2(engine->opts.ordered ? 2 * in_flight
+	                                            : (uint32_t)engine->values[WPL_SET_JOBS_MAX]);
+}
+
+uint32_t wpl_engine_mbufs_needed(const struct wpl_engine *engine)
+{
+	uint32_t in_lane;
+
+	if (!engine)
+		return 0;
+	/* One burst more than the list holds: the one that is being sent or collected. */
+	in_lane = (rte_align32pow2((uint32_t)engine->values[WPL_SET_DEPTH]) + 1) *
+	          wpl_burst_packets(engine);
+	if (!engine->opts.ordered)
+		in_lane += 2 * WPL_MAX_PORT_BURST + count_jobs(engine) +
+		           (engine->opts.lanes > 1 ? WPL_INBOX_PACKETS : 0);
+	return in_lane * engine->opts.lanes;
+}
+
+static void describe(struct wpl_engine *engine)
+{
+	const uint64_t *values = engine->values;
+	struct wpl_frame *frame = &engine->frame;
+
+	*frame = (struct wpl_frame){
+		.drain_events = wpl_events_drain,
+		.engine = engine,
+		.deadline_ns = values[WPL_SET_GPU_DEADLINE_S] * 1000000000u,
+		.hold_after_ns = values[WPL_SET_HOLD_AFTER_US] * 1000,
+		.hash_key = rte_rand(),
+		.n_lanes = engine->opts.lanes,
+		.depth = rte_align32pow2((uint32_t)values[WPL_SET_DEPTH]),
+		.slice_bits = rte_log2_u32((wpl_burst_packets(engine) + WPL_SLICE - 1) / WPL_SLICE),
+		.burst_packets = wpl_burst_packets(engine),
+		.n_jobs = count_jobs(engine),
+		.n_strands = count_jobs(engine) * STRANDS_PER_JOB,
+		.event_bytes = rte_align32pow2((uint32_t)values[WPL_SET_EVENTS_KB]) * 1024,
+		.read_window = (uint32_t)values[WPL_SET_READ_WINDOW_KB] * 1024,
+		.bin_bytes = wpl_bin_bytes(engine),
+		.schedule = wpl_bin_bytes(engine) ? WPL_SCHEDULE_BINS : WPL_SCHEDULE_NONE,
+		.ordered = engine->opts.ordered,
+		.long_verdicts = !engine->n_attached || engine->opts.observe,
+		.forward_on_fault = values[WPL_SET_ON_FAULT],
+	};
+	for (uint32_t i = 0; i < engine->n_places; i++) {
+		frame->takes_edits |= engine->places[i].module->edit != NULL;
+		frame->has_events |= engine->places[i].module->format_event != NULL;
+	}
+	for (uint32_t port = 0; port < WPL_MAX_PORTS; port++)
+		frame->peers[port] =
+			(uint8_t)(engine->ports[port] ? engine->ports[port]->opts.peer : port ^ 1);
+}
+
+/* Every lane gets as many blocks as the next. By default half the GPU stays free for another
+ * engine. */
+static int plan_blocks(struct wpl_engine *engine, uint32_t *blocks)
+{
+	struct wpl_frame *frame = &engine->frame;
+	uint64_t asked = engine->values[WPL_SET_GPU_BLOCKS];
+	uint32_t kinds = frame->n_jobs ? 2 : 1;
+	uint32_t least = 1 + kinds * frame->n_lanes;
+	uint32_t room =
+		asked == WPL_SETTING_AUTO
+			? wpl_min(wpl_max(engine->gpu_capacity / 2, least), engine->gpu_vacant)
+			: (uint32_t)asked;
+	uint32_t per_lane, teams;
+
+	if (room < least || room > engine->gpu_vacant)
+		return wpl_fail(
+			-ENOSPC,
+			"these lanes need at least %u blocks, and the %s has room for %u: use "
+			"fewer lanes, or change gpu.blocks",
+			least, engine->device->name, engine->gpu_vacant);
+	per_lane = (room - 1) / frame->n_lanes;
+	teams = wpl_min(per_lane / kinds, frame->depth << frame->slice_bits);
+	frame->n_teams = teams * frame->n_lanes;
+	frame->n_copies = GPU_COPIES;
+	*blocks = 1 + (frame->n_jobs ? per_lane : teams) * frame->n_lanes;
+	return 0;
+}
+
+static int create_cpu_teams(struct wpl_engine *engine, uint32_t n_lcores)
+{
+	struct wpl_frame *frame = &engine->frame;
+
+	frame->n_teams = frame->n_copies = n_lcores ? n_lcores : frame->n_lanes;
+	engine->teams = calloc(frame->n_teams, sizeof(*engine->teams));
+	if (!engine->teams)
+		return wpl_fail(-ENOMEM, "out of memory");
+	for (uint32_t i = 0; i < frame->n_teams; i++) {
+		engine->teams[i] = (struct wpl_cpu_team){
+			frame, wpl_device_alloc(engine, sizeof(struct wpl_slice)), i};
+		if (!engine->teams[i].slice)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int create_lanes(struct wpl_engine *engine)
+{
+	struct wpl_lane_view *views_dev =
+		wpl_device_alloc(engine, sizeof(*views_dev) * engine->opts.lanes);
+	int error = views_dev ? 0 : -ENOMEM;
+
+	engine->frame.lanes = views_dev;
+	for (uint32_t i = 0; !error && i < engine->opts.lanes; i++) {
+		error = wpl_lane_create(engine, i);
+		if (!error)
+			error = wpl_device_copy(engine, &views_dev[i], &engine->lanes[i]->view,
+			                        sizeof(*views_dev));
+	}
+	return error;
+}
+
+int wpl_frame_create(struct wpl_engine *engine, uint32_t n_lcores, uint32_t *blocks)
+{
+	struct wpl_frame *frame = &engine->frame;
+	int error;
+
+	describe(engine);
+	*blocks = 0;
+	error = engine->kind == WPL_ENGINE_GPU ? plan_blocks(engine, blocks)
+	                                       : create_cpu_teams(engine, n_lcores);
+	if (error)
+		return error;
+	frame->shared = wpl_device_alloc(engine, sizeof(*frame->shared));
+	frame->mailbox = wpl_host_alloc(engine, sizeof(*frame->mailbox));
+	frame->counters =
+		wpl_device_alloc(engine, sizeof(uint64_t) * WPL_MAX_COUNTERS * frame->n_copies);
+	frame->arenas = wpl_device_alloc(engine, (size_t)WPL_ARENA_BYTES * frame->n_teams);
+	if (!frame->shared || !frame->mailbox || !frame->counters || !frame->arenas)
+		return -ENOMEM;
+	return create_lanes(engine);
+}
+
+void wpl_frame_destroy(struct wpl_engine *engine)
+{
+	for (uint32_t i = 0; i < engine->opts.lanes; i++) {
+		wpl_lane_destroy(engine->lanes[i]);
+		engine->lanes[i] = NULL;
+	}
+	free(engine->teams);
+	engine->teams = NULL;
+	engine->frame = (struct wpl_frame){0};
+}

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A lane's communication list, from the host's side.
+ *
+ * The rx side fills item `head` and submits it; the tx side waits for item `tail`, takes its
+ * results and retires it. They may be two threads. An item is refilled only once `tail` has passed
+ * it, never on the strength of its status word.
+ */
+#ifndef WPL_CORE_LANE_H
+#define WPL_CORE_LANE_H
+
+#include <rte_gpudev.h>
+#include <rte_mbuf.h>
+
+#include "core/engine.h"
+
+/* Segments of chained packets in one burst. */
+#define WPL_MAX_SEGMENTS 1024u
+
+/* What the host keeps beside a list item. */
+struct wpl_item {
+	WPL_ALIGNED(64) struct wpl_desc *descs;
+	struct rte_mbuf **mbufs;
+	struct wpl_segment *segments;
+	struct wpl_chain *chain;
+	uint64_t time_ns;
+	uint64_t first_frame;
+	uint64_t *frames; /* of resumed packets */
+	uint32_t count;
+	bool resumed;
+};
+
+struct wpl_held;
+struct wpl_lane_io;
+
+struct wpl_lane {
+	struct wpl_engine *engine;
+	struct wpl_lane_view view;
+	struct rte_gpu_comm_list *list;
+	/* The list's own status words, which it must have back to be destroyed. */
+	enum rte_gpu_comm_list_status *list_status_h, *list_status_d;
+	struct wpl_item *items;
+	struct wpl_origin *origins; /* also on ports, for resumed packets */
+	struct wpl_held *held;      /* if a stage defers */
+	struct wpl_lane_io *io;     /* with ports */
+	uint32_t depth;
+	uint32_t burst_packets;
+	uint32_t slice_bytes; /* most that a slice takes of its arena */
+	uint32_t copy_room;   /* bytes in each mbuf of a copy */
+	uint64_t delay_tsc;
+	double ns_per_tsc;
+	bool adaptive;
+
+	struct {
+		WPL_ALIGNED(128) uint32_t head;
+		WPL_ALIGNED(64) uint32_t count; /* in the item being filled */
+		uint32_t slice_bytes;
+		uint32_t n_segments;
+		uint32_t link; /* the last one found to be announced, or WPL_NONE */
+		uint64_t opened_tsc;
+		uint64_t frames;
+		const struct rte_mempool *pool; /* the last one found to be registered */
+		uint64_t counts[WPL_MAX_COUNTERS];
+	} rx;
+
+	struct {
+		WPL_ALIGNED(128) uint32_t tail;
+		/* Made by wpl_lane_results(), and how many have been handed on. */
+		WPL_ALIGNED(64) struct wpl_result *results;
+		uint16_t *reasons;
+		const struct wpl_spill **spills; /* room to sort a slice's */
+		uint32_t n_results;
+		uint32_t n_taken;
+		uint64_t collected;                    /* submitted packets */
+		uint64_t collected_frame;              /* the last of them */
+		uint64_t counts[WPL_MAX_COUNTERS + 1]; /* the last is not reported */
+	} tx;
+};
+
+/* lane.c */
+
+int wpl_lane_create(struct wpl_engine *engine, uint32_t index);
+void wpl_lane_destroy(struct wpl_lane *lane);
+/* Once nothing runs: free every packet still in the lane, and count it as dropped. */
+void wpl_lane_abandon(struct wpl_lane *lane);
+
+static inline struct wpl_item *wpl_lane_item(const struct wpl_lane *lane, uint32_t position)
+{
+	return &lane->items[position & (lane->depth - 1)];
+}
+
+/* The index in the side arrays of an item's first packet. */
+static inline size_t wpl_lane_side(const struct wpl_lane *lane, const struct wpl_item *item)
+{
+	return (size_t)(item - lane->items) * lane->burst_packets;
+}
+
+static inline uint32_t wpl_lane_in_flight(const struct wpl_lane *lane)
+{
+	uint32_t tail = wpl_load(&lane->tx.tail);
+
+	return wpl_load(&lane->rx.head) - tail;
+}
+
+/* fill.c: the rx side */
+
+/* Add packets from a port (WPL_NONE: each mbuf names its own). Returns how many there was room for.
+ */
+uint32_t wpl_lane_receive(struct wpl_lane *lane, struct rte_mbuf **mbufs, uint32_t count,
+                          uint32_t port);
+/* Add a packet that brings its own origin. False if the lane is full. */
+bool wpl_lane_add(struct wpl_lane *lane, const struct wpl_input *input);
+/* Hand the item being filled to the engine, if it has packets. */
+void wpl_lane_flush(struct wpl_lane *lane);
+/* Flush it if its time has come. `idle`: no more packets are waiting. */
+void wpl_lane_tick(struct wpl_lane *lane, bool idle);
+/* Send held packets whose jobs are done through again. */
+void wpl_lane_resume(struct wpl_lane *lane);
+
+/* results.c: the tx side */
+
+/* The oldest item, if the engine has finished with it. */
+struct wpl_item *wpl_lane_done(struct wpl_lane *lane);
+/* Whether the item's short verdicts say everything. */
+bool wpl_lane_is_plain(const struct wpl_lane *lane, const struct wpl_item *item);
+/* Turn the item into tx.results, with the mbufs as the stages left them. Held packets stay. */
+void wpl_lane_results(struct wpl_lane *lane, struct wpl_item *item);
+void wpl_lane_retire(struct wpl_lane *lane, struct wpl_item *item);
+
+/* submit.c */
+
+/* A step towards emptying a lane that the application has left. True once it is empty. */
+bool wpl_lane_discard(struct wpl_lane *lane);
+
+/* held.c */
+
+/* A held packet, known by its job's number. */
+struct wpl_parked {
+	struct wpl_result result;
+	struct wpl_chain *chain;
+	uint32_t strand;
+	uint32_t lost; /* the reason why its new bytes could not be kept, or 0 */
+};
+
+int wpl_held_create(struct wpl_lane *lane);
+void wpl_held_destroy(struct wpl_held *held);
+/* The tx side: keep a packet; and pass to the rx side those that may go on. */
+void wpl_held_park(struct wpl_lane *lane, uint32_t job, const struct wpl_parked *packet);
+void wpl_held_scan(struct wpl_lane *lane);
+/* The rx side: the next one that may go on, or NULL; and be done with it. */
+const struct wpl_parked *wpl_held_peek(const struct wpl_held *held, uint32_t *job);
+void wpl_held_pop(struct wpl_held *held);
+/* Packets parked and not yet popped. `held` may be NULL. */
+uint32_t wpl_held_count(const struct wpl_held *held);
+/* Free them all, and return how many they were. */
+uint32_t wpl_held_abandon(struct wpl_held *held);
+
+#endif

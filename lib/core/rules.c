@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Compiling the stages' rules: loading, reloading, and following the link types. */
+#include <stdlib.h>
+
+#include <rte_gpudev.h>
+
+#include "core/engine.h"
+#include "dp/decode.h"
+
+struct wpl_place *wpl_find_place(struct wpl_engine *engine, const char *name)
+{
+	for (uint32_t i = 0; name && i < engine->n_places; i++)
+		if (!strcmp(engine->places[i].module->name, name))
+			return &engine->places[i];
+	return NULL;
+}
+
+uint32_t wpl_count_stages(const struct wpl_engine *engine, uint32_t flag)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < engine->n_places; i++)
+		count += (engine->places[i].module->flags & flag) != 0;
+	return count;
+}
+
+struct wpl_build wpl_build_of(struct wpl_engine *engine, const struct wpl_rules *rules)
+{
+	return (struct wpl_build){
+		.engine = engine,
+		.args = (const char *const *)rules->args,
+		.n_args = rules->n_args,
+		.links = engine->links,
+		.n_links = engine->n_links,
+		.lanes = engine->opts.lanes,
+	};
+}
+
+void wpl_rules_unload(struct wpl_engine *engine, struct wpl_rules *rules)
+{
+	if (rules->image_dev)
+		rte_gpu_mem_free(engine->device->id, rules->image_dev);
+	if (rules->hits_dev)
+		rte_gpu_mem_free(engine->device->id, rules->hits_dev);
+	rules->image_dev = NULL;
+	rules->hits_dev = NULL;
+}
+
+void wpl_rules_release(struct wpl_engine *engine, struct wpl_rules *rules)
+{
+	if (!rules || --rules->users)
+		return;
+	wpl_rules_unload(engine, rules);
+	if (rules->compiled.host && rules->module->release)
+		rules->module->release(rules->compiled.host);
+	free(rules->compiled.image);
+	free(rules->compiled.rule_lines);
+	for (uint32_t i = 0; i < rules->n_args; i++)
+		free(rules->args[i]);
+	free(rules->args);
+	free(rules);
+}
+
+static int check_link(const struct wpl_module *module, uint32_t link)
+{
+	if (!(module->flags & WPL_MODULE_DECODES) || wpl_link_is_decoded(link))
+		return 0;
+	return wpl_fail(-EINVAL,
+	                "the %s stage cannot decode link type %u: convert the capture to Ethernet "
+	                "or raw IP",
+	                module->name, link & WPL_LINK_TYPE_MASK);
+}
+
+static int compile(struct wpl_engine *engine, const struct wpl_module *module,
+                   const char *const *args, uint32_t n_args, struct wpl_rules **compiled)
+{
+	struct wpl_rules *rules = calloc(1, sizeof(*rules));
+	int error = 0;
+
+	if (!rules)
+		return wpl_fail(-ENOMEM, "out of memory");
+	rules->module = module;
+	rules->users = 1;
+	rules->args = calloc(n_args + 1, sizeof(*rules->args));
+	while (rules->args && rules->n_args < n_args &&
+	       (rules->args[rules->n_args] = strdup(args[rules->n_args])))
+		rules->n_args++;
+	if (!rules->args || rules->n_args < n_args)
+		error = wpl_fail(-ENOMEM, "out of memory");
+	for (uint32_t i = 0; !error && i < engine->n_links; i++)
+		error = check_link(module, engine->links[i]);
+	if (!error) {
+		struct wpl_build build = wpl_build_of(engine, rules);
+
+		wpl_fail(0, "the %s stage ran out of memory",
+		         module->name); /* unless it says more */
+		error = module->compile(&build, &rules->compiled);
+	}
+	if (error)
+		wpl_rules_release(engine, rules);
+	else
+		*compiled = rules;
+	return error;
+}
+
+/* Swap the places' rules with those in `fresh` that are not NULL, and free the ones left over. */
+static int replace(struct wpl_engine *engine, struct wpl_rules *fresh[WPL_MAX_STAGES], int error)
+{
+	struct wpl_rules *old[WPL_MAX_STAGES] = {NULL};
+
+	for (uint32_t i = 0; i < engine->n_places; i++) {
+		old[i] = engine->places[i].rules;
+		if (fresh[i])
+			engine->places[i].rules = fresh[i];
+	}
+	if (!error && engine->phase == WPL_RUNNING)
+		error = wpl_chain_publish(engine);
+	for (uint32_t i = 0; i < engine->n_places; i++) {
+		if (!fresh[i])
+			continue;
+		if (error)
+			engine->places[i].rules = old[i];
+		wpl_rules_release(engine, error ? fresh[i] : old[i]);
+	}
+	return error;
+}
+
+static int reload(struct wpl_engine *engine, struct wpl_place *place, struct wpl_rules *rules)
+{
+	const struct wpl_compiled *was = &place->rules->compiled;
+	struct wpl_rules *fresh[WPL_MAX_STAGES] = {NULL};
+	int error = 0;
+
+	if (engine->phase == WPL_RUNNING &&
+	    (was->lane_state_bytes != rules->compiled.lane_state_bytes ||
+	     was->shared_state_bytes != rules->compiled.shared_state_bytes))
+		error = wpl_fail(-EBUSY,
+		                 "these rules change the size of the %s stage's state: restart",
+		                 place->module->name);
+	fresh[place - engine->places] = rules;
+	return replace(engine, fresh, error);
+}
+
+static void insert(struct wpl_engine *engine, uint32_t module_index, struct wpl_rules *rules)
+{
+	uint32_t at = engine->n_places++;
+
+	for (; at && engine->places[at - 1].module->rank > rules->module->rank; at--)
+		engine->places[at] = engine->places[at - 1];
+	engine->places[at] = (struct wpl_place){
+		.module = rules->module,
+		.rules = rules,
+		.stage = {.module = (uint8_t)module_index,
+	                  .first_counter = (uint16_t)wpl_first_counter(engine, module_index)},
+	};
+}
+
+int wpl_engine_load(struct wpl_engine *engine, const char *stage, const char *const *args,
+                    uint32_t n_args)
+{
+	WPL_CONTROL_CALL(engine);
+	const struct wpl_catalog *catalog = engine->opts.catalog;
+	struct wpl_place *place = wpl_find_place(engine, stage);
+	struct wpl_rules *rules = NULL;
+	uint32_t index = 0;
+	int error;
+
+	for (uint32_t i = 0; i < n_args; i++)
+		if (!args || !args[i])
+			return wpl_fail(-EINVAL, "argument %u of the stage is NULL", i);
+	while (stage && index < catalog->n_modules &&
+	       strcmp(catalog->modules[index]->name, stage) != 0)
+		index++;
+	if (!stage || index == catalog->n_modules)
+		return wpl_fail(-EINVAL, "there is no stage '%s'", stage ? stage : "");
+	if (engine->phase == WPL_STOPPED)
+		return wpl_fail(-EBUSY, "the engine has stopped");
+	if (!place && engine->phase == WPL_RUNNING)
+		return wpl_fail(-EBUSY, "the %s stage must first be loaded before the start",
+		                stage);
+	if (!place && engine->n_places == WPL_MAX_STAGES)
+		return wpl_fail(-E2BIG, "a chain has at most %u stages", WPL_MAX_STAGES);
+
+	error = compile(engine, catalog->modules[index], args, n_args, &rules);
+	if (error || !rules)
+		return error;
+	if (place)
+		return reload(engine, place, rules);
+	insert(engine, index, rules);
+	return 0;
+}
+
+int wpl_engine_add_link(struct wpl_engine *engine, uint32_t link)
+{
+	WPL_CONTROL_CALL(engine);
+	struct wpl_rules *fresh[WPL_MAX_STAGES] = {NULL};
+	uint32_t count = engine->n_links;
+	int error = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		if (engine->links[i] == link)
+			return 0;
+	if (link & ~(WPL_LINK_TYPE_MASK | WPL_LINK_SWAPPED))
+		return wpl_fail(-EINVAL, "link %#x has unknown flags", link);
+	if (engine->phase == WPL_STOPPED)
+		return wpl_fail(-EBUSY, "the engine has stopped");
+	if (count == WPL_MAX_LINKS)
+		return wpl_fail(-E2BIG,
+		                "more than %u link types: read fewer kinds of capture at once",
+		                WPL_MAX_LINKS);
+
+	engine->links[engine->n_links++] = link;
+	for (uint32_t i = 0; !error && i < engine->n_places; i++) {
+		const struct wpl_rules *rules = engine->places[i].rules;
+
+		error = rules->compiled.per_link
+		                ? compile(engine, rules->module, (const char *const *)rules->args,
+		                          rules->n_args, &fresh[i])
+		                : check_link(rules->module, link);
+	}
+	error = replace(engine, fresh, error);
+	if (error)
+		engine->n_links = count;
+	wpl_store(&engine->n_links_served, engine->n_links);
+	return error;
+}

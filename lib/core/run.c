@@ -1,0 +1,233 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Starting, watching and stopping an engine. */
+#include <unistd.h>
+
+#include "core/ports.h"
+
+#define WHY_BYTES 512
+/* For the kernel's blocks to start, and for the packets in flight to end. */
+#define PATIENCE_S 30u
+#define NAP_US 100
+
+static uint64_t deadline_ns(void)
+{
+	return wpl_clock_ns() + (uint64_t)PATIENCE_S * 1000000000u;
+}
+
+static int open_gpu(struct wpl_engine *engine, char *why)
+{
+	const struct wpl_kernel *kernel = engine->opts.catalog->kernel;
+	uint32_t index = (uint32_t)engine->values[WPL_SET_GPU_DEVICE];
+	struct wpl_gpu_info info = {.size = sizeof(info)};
+	int error = wpl_gpu_describe(index, &info, why, WHY_BYTES);
+
+	if (error)
+		return error;
+	if (!kernel) {
+		snprintf(why, WHY_BYTES, "the modules were built without CUDA: build them with it");
+		return -ENODEV;
+	}
+	if (info.watchdog && engine->kind == WPL_ENGINE_AUTO) {
+		snprintf(why, WHY_BYTES,
+		         "the %s drives a display, whose watchdog ends long kernels", info.name);
+		return -ENODEV;
+	}
+	error = wpl_cuda_device_open(index, &engine->device, why, WHY_BYTES);
+	if (error)
+		return error;
+	error = engine->device->ops->load(engine->device, kernel, &engine->gpu_capacity,
+	                                  &engine->gpu_vacant, why, WHY_BYTES);
+	if (error) {
+		engine->device->ops->close(engine->device);
+		engine->device = NULL;
+	}
+	return error;
+}
+
+static int open_device(struct wpl_engine *engine)
+{
+	bool chosen = engine->kind == WPL_ENGINE_AUTO;
+	char why[WHY_BYTES];
+	int error;
+
+	if (engine->kind != WPL_ENGINE_CPU) {
+		error = open_gpu(engine, why);
+		if (error && !chosen)
+			return wpl_fail(error, "the gpu engine cannot start: %s", why);
+		engine->kind = error ? WPL_ENGINE_CPU : WPL_ENGINE_GPU;
+		if (error)
+			wpl_log(engine, WPL_LOG_INFO, "chose the cpu engine: %s", why);
+		else if (chosen)
+			wpl_log(engine, WPL_LOG_INFO, "chose the gpu engine: found %s",
+			        engine->device->name);
+	}
+	if (engine->kind == WPL_ENGINE_GPU)
+		return 0;
+	error = wpl_host_device_open(&engine->device, why, sizeof(why));
+	return error ? wpl_fail(error, "the cpu engine cannot start: %s", why) : 0;
+}
+
+int wpl_check_kernel(struct wpl_engine *engine)
+{
+	char why[WHY_BYTES] = "the kernel has ended";
+
+	if (!engine->launch || engine->device->ops->poll(engine->launch, why, sizeof(why)) > 0)
+		return wpl_load(&engine->failed) ? wpl_fail(-EIO, "the engine has failed") : 0;
+	wpl_store(&engine->failed, 1);
+	return wpl_fail(-EIO, "%s", why);
+}
+
+static int launch_kernel(struct wpl_engine *engine, uint32_t blocks)
+{
+	uint64_t deadline = deadline_ns();
+	char why[WHY_BYTES];
+	int error = engine->device->ops->launch(engine->device, engine->opts.catalog->kernel,
+	                                        &engine->frame, blocks, &engine->launch, why,
+	                                        sizeof(why));
+
+	if (error)
+		return wpl_fail(error, "%s", why);
+	while (!error && !wpl_load(&engine->frame.mailbox->running)) {
+		error = wpl_clock_ns() < deadline
+		                ? wpl_check_kernel(engine)
+		                : wpl_fail(-EBUSY,
+		                           "the %s is busy with other work: lower gpu.blocks",
+		                           engine->device->name);
+		usleep(NAP_US);
+	}
+	return error;
+}
+
+/* End the lcores' loops and the kernel. An abort also ends blocks that are stuck. */
+static int halt(struct wpl_engine *engine, enum wpl_command command)
+{
+	char why[WHY_BYTES];
+	int error = 0;
+
+	wpl_workers_join(engine);
+	if (engine->launch) {
+		wpl_store(&engine->frame.mailbox->command, command);
+		error = engine->device->ops->join(engine->launch, why, sizeof(why));
+		engine->launch = NULL;
+	}
+	for (uint32_t i = 0; engine->chain && i < engine->opts.lanes; i++)
+		wpl_lane_abandon(engine->lanes[i]);
+	engine->phase = WPL_STOPPED;
+	return error && command == WPL_QUIT && !engine->failed ? wpl_fail(error, "%s", why) : error;
+}
+
+void wpl_run_release(struct wpl_engine *engine)
+{
+	if (!engine->device)
+		return;
+	wpl_events_destroy(engine);
+	wpl_chain_reap(engine, true);
+	engine->chain = NULL;
+	for (uint32_t i = 0; i < engine->n_places; i++)
+		wpl_rules_unload(engine, engine->places[i].rules);
+	wpl_frame_destroy(engine);
+	wpl_memory_release(engine);
+	engine->device->ops->close(engine->device);
+	engine->device = NULL;
+}
+
+static int bring_up(struct wpl_engine *engine, const unsigned int *lcores, uint32_t n_lcores)
+{
+	uint32_t blocks = 0;
+	int error = wpl_pools_register(engine);
+
+	if (!error)
+		error = wpl_frame_create(engine, n_lcores, &blocks);
+	if (!error)
+		error = wpl_events_create(engine);
+	if (!error)
+		error = wpl_chain_prepare(engine);
+	if (!error)
+		error = wpl_chain_publish(engine);
+	if (!error && blocks)
+		error = launch_kernel(engine, blocks);
+	return error ? error : wpl_workers_launch(engine, lcores, n_lcores);
+}
+
+int wpl_engine_start(struct wpl_engine *engine, const unsigned int *lcores, uint32_t n_lcores)
+{
+	WPL_CONTROL_CALL(engine);
+	int error;
+
+	if (engine->phase != WPL_CREATED)
+		return wpl_fail(-EBUSY, "an engine starts only once");
+	if (!engine->n_pools)
+		return wpl_fail(-EINVAL,
+		                "the engine has no pool: call wpl_engine_add_pool() first");
+	error = wpl_workers_check(engine, lcores, n_lcores);
+	if (!error)
+		error = wpl_ports_prepare(engine);
+	if (!error)
+		error = open_device(engine);
+	if (error)
+		return error;
+
+	engine->phase = WPL_RUNNING;
+	error = bring_up(engine, lcores, n_lcores);
+	if (error) {
+		wpl_store(&engine->failed, 1);
+		halt(engine, WPL_QUIT);
+		wpl_run_release(engine);
+	}
+	return error;
+}
+
+static bool has_drained(struct wpl_engine *engine)
+{
+	bool drained = true;
+
+	for (uint32_t i = 0; i < engine->opts.lanes; i++) {
+		struct wpl_lane *lane = engine->lanes[i];
+
+		drained &= lane->io ? wpl_load(&lane->io->drained) != 0 : wpl_lane_discard(lane);
+	}
+	return drained && !wpl_chain_has_jobs(engine);
+}
+
+static int drain(struct wpl_engine *engine)
+{
+	uint64_t deadline = deadline_ns();
+	int error;
+
+	wpl_store(&engine->stopping, 1);
+	while (!(error = wpl_check_kernel(engine)) && !has_drained(engine)) {
+		if (wpl_clock_ns() > deadline) {
+			wpl_store(&engine->failed, 1);
+			return wpl_fail(-EIO, "packets were still in the engine after %u s",
+			                PATIENCE_S);
+		}
+		wpl_events_drain(engine);
+		usleep(NAP_US);
+	}
+	return error;
+}
+
+int wpl_engine_stop(struct wpl_engine *engine)
+{
+	WPL_CONTROL_CALL(engine);
+	int error, halted;
+
+	if (engine->phase != WPL_RUNNING)
+		return engine->phase == WPL_STOPPED
+		               ? 0
+		               : wpl_fail(-EBUSY, "the engine has not started");
+	error = drain(engine);
+	halted = halt(engine, error ? WPL_ABORT : WPL_QUIT);
+	return error ? error : halted;
+}
+
+int wpl_engine_check(struct wpl_engine *engine)
+{
+	WPL_CONTROL_CALL(engine);
+	int error = wpl_check_kernel(engine);
+
+	if (!error && engine->phase == WPL_RUNNING)
+		wpl_chain_reap(engine, false);
+	return error;
+}

@@ -1,0 +1,239 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The tunables of the engine and its modules. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "core/engine.h"
+
+/* The value of `schedule` is the width of its bins, or one of these. */
+#define SCHEDULE_NONE 0
+#define SCHEDULE_SORT 1
+
+static const struct wpl_setting tunables[WPL_N_TUNABLES] = {
+	[WPL_SET_SCHEDULE] = {"schedule", "auto", "how a burst is ordered for the warps",
+                              "auto|none|sort|bins:N", 1, WPL_MAX_FRAME_BYTES},
+	[WPL_SET_ON_FAULT] = {"on_fault", "drop",
+                              "what becomes of packets that cannot be inspected", "drop|forward", 0,
+                              0},
+	[WPL_SET_MAX_PACKETS] = {"batch.max_packets", "adaptive",
+                                 "a burst leaves when it has this many packets (adaptive: 256)",
+                                 NULL, 1, WPL_MAX_BURST},
+	[WPL_SET_MAX_DELAY_US] = {"batch.max_delay_us", "adaptive",
+                                  "or at this age (adaptive: when the ports are empty, or at 50)",
+                                  NULL, 0, 1000000},
+	[WPL_SET_DEPTH] = {"lane.depth", "32",
+                           "bursts that a lane has in flight, rounded up to a power of two", NULL,
+                           2, WPL_MAX_DEPTH},
+	[WPL_SET_PORT_BURST] = {"port.burst", "32", "packets in each rx and tx call", NULL, 1, 512},
+	[WPL_SET_TX_RETRY_US] = {"tx.retry_us", "200",
+                                 "how long a full tx queue is tried before packets are dropped",
+                                 NULL, 0, 1000000},
+	[WPL_SET_GPU_DEVICE] = {"gpu.device", "0", "which GPU, in CUDA's order", NULL, 0, 63},
+	[WPL_SET_GPU_BLOCKS] = {"gpu.blocks", "auto", "thread blocks of the persistent kernel",
+                                NULL, 2, 65536},
+	[WPL_SET_GPU_DEADLINE_S] = {"gpu.deadline_s", "0",
+                                    "abort the kernel after this long, for tests (0: never)", NULL,
+                                    0, 86400},
+	[WPL_SET_READ_WINDOW_KB] = {"gpu.read_window_kb", "512",
+                                    "reads of host memory that the GPU has in flight", NULL, 16,
+                                    1048576},
+	[WPL_SET_JOBS_MAX] = {"jobs.max", "16384", "slow jobs and held packets in a lane", NULL, 16,
+                              1 << 22},
+	[WPL_SET_HOLD_AFTER_US] = {"jobs.hold_after_us", "100",
+                                   "how long a burst waits for a job before holding its packet",
+                                   NULL, 0, 1000000},
+	[WPL_SET_EVENTS_KB] = {"events.queue_kb", "1024", "each lane's queue of events", NULL, 128,
+                               1048576},
+};
+
+static bool parse_number(const struct wpl_setting *setting, const char *text, uint64_t *value)
+{
+	char *end;
+
+	if (!isdigit((unsigned char)*text))
+		return false;
+	errno = 0;
+	*value = strtoull(text, &end, 10);
+	return !errno && !*end && *value >= setting->min && *value <= setting->max;
+}
+
+static bool parse_choice(const char *choices, const char *text, uint64_t *value)
+{
+	for (*value = 0;; ++*value) {
+		size_t len = strcspn(choices, "|");
+
+		if (len == strlen(text) && !strncasecmp(choices, text, len))
+			return true;
+		if (!choices[len])
+			return false;
+		choices += len + 1;
+	}
+}
+
+static bool parse_schedule(const struct wpl_setting *setting, const char *text, uint64_t *value)
+{
+	static const uint64_t meanings[] = {WPL_SETTING_AUTO, SCHEDULE_NONE, SCHEDULE_SORT};
+
+	if (!strncasecmp(text, "bins:", strlen("bins:")))
+		return parse_number(setting, text + strlen("bins:"), value);
+	if (!parse_choice("auto|none|sort", text, value))
+		return false;
+	*value = meanings[*value];
+	return true;
+}
+
+static int parse(const struct wpl_setting *setting, const char *text, uint64_t *value)
+{
+	bool has_word = !isdigit((unsigned char)*setting->fallback);
+
+	if (setting == &tunables[WPL_SET_SCHEDULE]) {
+		if (parse_schedule(setting, text, value))
+			return 0;
+		return wpl_fail(
+			-EINVAL,
+			"schedule cannot be '%s': use auto, none, sort or bins:N (N from 1 to %u)",
+			text, WPL_MAX_FRAME_BYTES);
+	}
+	if (setting->choices) {
+		if (parse_choice(setting->choices, text, value))
+			return 0;
+		return wpl_fail(-EINVAL, "%s cannot be '%s': use one of %s", setting->key, text,
+		                setting->choices);
+	}
+	*value = WPL_SETTING_AUTO;
+	if ((has_word && !strcasecmp(text, setting->fallback)) ||
+	    parse_number(setting, text, value))
+		return 0;
+	return wpl_fail(-EINVAL,
+	                "%s cannot be '%s': use a whole number from %" PRIu64 " to %" PRIu64 "%s%s",
+	                setting->key, text, setting->min, setting->max, has_word ? ", or " : "",
+	                has_word ? setting->fallback : "");
+}
+
+static int add_settings(struct wpl_engine *engine, const struct wpl_setting *settings,
+                        uint32_t count)
+{
+	if (engine->n_settings + count > WPL_MAX_SETTINGS)
+		return wpl_fail(-E2BIG, "the catalog has more than %u settings", WPL_MAX_SETTINGS);
+	for (uint32_t i = 0; i < count; i++) {
+		int error = parse(&settings[i], settings[i].fallback,
+		                  &engine->values[engine->n_settings]);
+
+		if (error)
+			return error;
+		engine->settings[engine->n_settings++] = &settings[i];
+	}
+	return 0;
+}
+
+int wpl_settings_init(struct wpl_engine *engine)
+{
+	const struct wpl_catalog *catalog = engine->opts.catalog;
+	int error = add_settings(engine, tunables, WPL_N_TUNABLES);
+
+	for (uint32_t i = 0; !error && i < catalog->n_modules; i++)
+		error = add_settings(engine, catalog->modules[i]->settings,
+		                     catalog->modules[i]->n_settings);
+	return error;
+}
+
+static int find(const struct wpl_engine *engine, const char *key)
+{
+	for (uint32_t i = 0; i < engine->n_settings; i++)
+		if (!strcasecmp(engine->settings[i]->key, key))
+			return (int)i;
+	return -1;
+}
+
+/* Levenshtein's, over the first 63 characters of `key`. */
+static size_t distance(const char *typed, const char *key)
+{
+	size_t row[64], len = strnlen(key, RTE_DIM(row) - 1);
+
+	for (size_t j = 0; j <= len; j++)
+		row[j] = j;
+	for (size_t i = 0; typed[i]; i++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 1; j <= len; j++) {
+			size_t replace =
+				diagonal + (tolower((unsigned char)typed[i]) != key[j - 1]);
+			size_t skip = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
+
+			diagonal = row[j];
+			row[j] = replace < skip ? replace : skip;
+		}
+	}
+	return row[len];
+}
+
+static const char *nearest(const struct wpl_engine *engine, const char *typed)
+{
+	const char *best = NULL;
+	size_t least = SIZE_MAX;
+
+	for (uint32_t i = 0; i < engine->n_settings; i++) {
+		const char *key = engine->settings[i]->key;
+		const char *dot = strchr(key, '.');
+		size_t whole = distance(typed, key);
+		size_t without_group = dot ? distance(typed, dot + 1) + 1 : whole;
+
+		if (whole < least || without_group < least) {
+			least = whole < without_group ? whole : without_group;
+			best = key;
+		}
+	}
+	return best;
+}
+
+int wpl_engine_set(struct wpl_engine *engine, const char *key, const char *text)
+{
+	WPL_CONTROL_CALL(engine);
+	uint64_t value;
+	int index, error;
+
+	if (!key || !text)
+		return wpl_fail(-EINVAL, "a setting needs a key and a value");
+	index = find(engine, key);
+	if (index < 0)
+		return wpl_fail(-EINVAL, "there is no setting '%s': did you mean '%s'?", key,
+		                nearest(engine, key));
+	if (engine->phase != WPL_CREATED || (index >= WPL_N_TUNABLES && engine->n_places))
+		return wpl_fail(-EBUSY, "%s must be set before the first stage is loaded", key);
+	error = parse(engine->settings[index], text, &value);
+	if (!error)
+		engine->values[index] = value;
+	return error;
+}
+
+const struct wpl_setting *wpl_engine_setting(const struct wpl_engine *engine, uint32_t index)
+{
+	return engine && index < engine->n_settings ? engine->settings[index] : NULL;
+}
+
+uint64_t wpl_build_setting(const struct wpl_build *build, const char *key)
+{
+	int index = find(build->engine, key);
+
+	if (index < 0)
+		abort(); /* a module asks for a setting that it did not declare */
+	return build->engine->values[index];
+}
+
+uint32_t wpl_burst_packets(const struct wpl_engine *engine)
+{
+	uint64_t value = engine->values[WPL_SET_MAX_PACKETS];
+
+	return value == WPL_SETTING_AUTO ? WPL_SLICE : (uint32_t)value;
+}
+
+uint32_t wpl_bin_bytes(const struct wpl_engine *engine)
+{
+	uint64_t value = engine->values[WPL_SET_SCHEDULE];
+
+	/* Ordering pays only for a stage in which one thread walks a payload. */
+	return value == WPL_SETTING_AUTO ? SCHEDULE_NONE : (uint32_t)value;
+}

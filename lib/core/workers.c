@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The engine's lcores: who does what, and their loop. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <rte_launch.h>
+#include <rte_lcore.h>
+
+#include "core/ports.h"
+
+/* Empty rounds before an lcore offers its CPU to another thread; without ports, before it sleeps.
+ */
+#define ROUNDS_BEFORE_YIELD 4096u
+#define ROUNDS_BEFORE_SLEEP 256u
+#define SLEEP_US 50
+
+/* Bit N of a mask stands for lane N. */
+struct wpl_worker {
+	struct wpl_engine *engine;
+	const struct wpl_cpu_team *team;
+	uint64_t receives;
+	uint64_t serves;
+	uint64_t sends;
+	unsigned int lcore;
+};
+
+bool wpl_serve(const struct wpl_cpu_team *team, const struct wpl_lane *lane)
+{
+	const struct wpl_catalog *catalog = lane->engine->opts.catalog;
+	bool worked = catalog->serve_slice(team, &lane->view);
+
+	/* As many jobs as a slice can bring, or they would pile up behind a busy lane. */
+	for (uint32_t i = 0;
+	     lane->view.jobs && i < WPL_SLICE && catalog->serve_job(team, &lane->view); i++)
+		worked = true;
+	return worked;
+}
+
+static void rest(const struct wpl_engine *engine, uint32_t idle_rounds)
+{
+	if (engine->n_attached) {
+		if (idle_rounds % ROUNDS_BEFORE_YIELD == 0)
+			sched_yield();
+	} else if (idle_rounds < ROUNDS_BEFORE_SLEEP) {
+		sched_yield();
+	} else {
+		usleep(SLEEP_US);
+	}
+}
+
+static int work(void *argument)
+{
+	const struct wpl_worker *worker = argument;
+	struct wpl_engine *engine = worker->engine;
+	uint32_t idle_rounds = 0;
+
+	while (!wpl_load(&engine->drained) && !wpl_load(&engine->failed)) {
+		bool worked = false;
+
+		for (uint64_t lanes = worker->receives; lanes; lanes &= lanes - 1)
+			worked |= wpl_rx_step(engine->lanes[wpl_lowest_bit(lanes)]);
+		for (uint64_t lanes = worker->serves; lanes; lanes &= lanes - 1)
+			worked |= wpl_serve(worker->team, engine->lanes[wpl_lowest_bit(lanes)]);
+		for (uint64_t lanes = worker->sends; lanes; lanes &= lanes - 1)
+			worked |= wpl_tx_step(engine->lanes[wpl_lowest_bit(lanes)]);
+		idle_rounds = worked ? 0 : idle_rounds + 1;
+		if (idle_rounds)
+			rest(engine, idle_rounds);
+	}
+	return 0;
+}
+
+int wpl_workers_check(const struct wpl_engine *engine, const unsigned int *lcores,
+                      uint32_t n_lcores)
+{
+	if (n_lcores && !lcores)
+		return wpl_fail(-EINVAL, "the lcores are NULL");
+	if (engine->n_attached && !n_lcores)
+		return wpl_fail(-EINVAL,
+		                "ports need a worker lcore: give the EAL at least two (-l 0-1)");
+	for (uint32_t i = 0; i < n_lcores; i++) {
+		if (lcores[i] >= RTE_MAX_LCORE || !rte_lcore_is_enabled(lcores[i]) ||
+		    lcores[i] == rte_get_main_lcore())
+			return wpl_fail(-EINVAL, "lcore %u is not a worker of the EAL", lcores[i]);
+		if (rte_eal_get_lcore_state(lcores[i]) != WAIT)
+			return wpl_fail(-EBUSY, "lcore %u is busy", lcores[i]);
+		for (uint32_t other = 0; other < i; other++)
+			if (lcores[other] == lcores[i])
+				return wpl_fail(-EINVAL, "lcore %u is named twice", lcores[i]);
+	}
+	return 0;
+}
+
+static void share_out(const struct wpl_engine *engine, struct wpl_worker *workers, uint32_t count)
+{
+	uint32_t lanes = engine->opts.lanes;
+	bool apart = !engine->teams && count >= 2 * lanes;
+
+	for (uint32_t lane = 0; engine->n_attached && lane < lanes; lane++) {
+		workers[apart ? 2 * lane : lane % count].receives |= (uint64_t)1 << lane;
+		workers[apart ? 2 * lane + 1 : lane % count].sends |= (uint64_t)1 << lane;
+	}
+	for (uint32_t i = 0; engine->teams && i < count; i++) {
+		workers[i].team = &engine->teams[i];
+		workers[i].serves =
+			workers[i].receives ? workers[i].receives : UINT64_MAX >> (64 - lanes);
+	}
+}
+
+int wpl_workers_launch(struct wpl_engine *engine, const unsigned int *lcores, uint32_t n_lcores)
+{
+	if (!n_lcores)
+		return 0;
+	engine->workers = calloc(n_lcores, sizeof(*engine->workers));
+	if (!engine->workers)
+		return wpl_fail(-ENOMEM, "out of memory");
+	share_out(engine, engine->workers, n_lcores);
+	for (; engine->n_workers < n_lcores; engine->n_workers++) {
+		struct wpl_worker *worker = &engine->workers[engine->n_workers];
+
+		if (!(worker->receives | worker->serves | worker->sends))
+			break;
+		worker->engine = engine;
+		worker->lcore = lcores[engine->n_workers];
+		if (rte_eal_remote_launch(work, worker, worker->lcore))
+			return wpl_fail(-EBUSY, "lcore %u is busy", worker->lcore);
+	}
+	return 0;
+}
+
+void wpl_workers_join(struct wpl_engine *engine)
+{
+	wpl_store(&engine->drained, 1);
+	for (; engine->n_workers; engine->n_workers--) {
+		unsigned int lcore = engine->workers[engine->n_workers - 1].lcore;
+
+		/* The EAL's own wait spins, and the lcore may share this CPU. */
+		while (rte_eal_get_lcore_state(lcore) != WAIT)
+			usleep(SLEEP_US);
+		rte_eal_wait_lcore(lcore);
+	}
+	free(engine->workers);
+	engine->workers = NULL;
+}

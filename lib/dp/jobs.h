@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Slow work that is ordered only within a flow.
+ *
+ * A stage defers a job for a packet. Jobs with one key form a strand and run one at a time, in the
+ * lane's order; strands run side by side, on groups that serve no bursts. Keys are hashed into a
+ * fixed table, so two flows may share a strand, which only makes them take turns.
+ *
+ * The module sets WPL_MODULE_DEFERS, is listed in WPL_JOB_MODULES, and defines
+ *
+ *     WPL_DP bool wpl_NAME_job(const struct wpl_ctx *ctx, struct wpl_job *job)
+ *
+ * which a whole group calls. It does a bounded piece of work, and returns false to be called again
+ * after other strands have had their turn. It has the packet's headers in job->pkt but not its
+ * bytes, and it must not read an image that takes edits.
+ *
+ * If the packet awaits its job, the job may judge job->pkt (wpl_drop(), ports, meta). The burst
+ * waits jobs.hold_after_us for that. After it the packet is held: the burst leaves without it, the
+ * host keeps its mbuf, and once the job is done sends it through again for the rest of the chain.
+ * Later packets of the strand are held behind it. An ordered lane waits for every job instead.
+ */
+#ifndef WPL_DP_JOBS_H
+#define WPL_DP_JOBS_H
+
+#include "stage.h"
+
+enum wpl_job_state {
+	WPL_JOB_FREE,
+	WPL_JOB_LOOSE,   /* nobody waits; its worker frees it */
+	WPL_JOB_AWAITED, /* by its slice */
+	WPL_JOB_PARKED,  /* by the host */
+	WPL_JOB_DONE,
+};
+
+/* Busy slots that a live lane steps over before it calls the table full. */
+#define WPL_JOB_PROBES 64u
+
+WPL_DP uint32_t wpl_job_take(const struct wpl_ctx *ctx, enum wpl_job_state state)
+{
+	/* An ordered lane has a slot for every packet in flight, so it looks until it finds one. */
+	for (uint32_t probes = 0; ctx->frame->ordered || probes < WPL_JOB_PROBES; probes++) {
+		uint32_t id = wpl_fetch_add(&ctx->lane->state->job_cursor.value, 1) &
+		              (ctx->frame->n_jobs - 1);
+
+		if (wpl_compare_swap(&ctx->lane->jobs[id].state, WPL_JOB_FREE, state)) {
+			wpl_acquire(); /* pairs with the release in wpl_job_free() */
+			return id;
+		}
+	}
+	return WPL_NONE;
+}
+
+/* The packet needs no job, but must not overtake held packets with this key. */
+WPL_DP void wpl_follow(const struct wpl_ctx *ctx, struct wpl_pkt *pkt, uint32_t key)
+{
+	uint32_t n_strands = ctx->frame->n_strands;
+
+	pkt->strand = (ctx->stage->strand_table - 1u) * n_strands + (key & (n_strands - 1));
+}
+
+/*
+ * Queue a job for the packet, at most one in each stage, and return it for its `args` to be filled
+ * in. `key` is a hash of the flow. NULL if there is no room: the packet has then met on_fault.
+ */
+WPL_DP struct wpl_job *wpl_defer(const struct wpl_ctx *ctx, struct wpl_pkt *pkt, uint32_t key,
+                                 bool await)
+{
+	await = await || ctx->frame->ordered;
+	wpl_follow(ctx, pkt, key);
+	pkt->job = wpl_job_take(ctx, await ? WPL_JOB_AWAITED : WPL_JOB_LOOSE);
+	if (pkt->job == WPL_NONE) {
+		wpl_frame_fault(ctx, pkt, WPL_C_JOBS_FULL);
+		return NULL;
+	}
+	if (await)
+		pkt->flags |= WPL_PKT_AWAITS;
+	return &ctx->lane->jobs[pkt->job];
+}
+
+#endif

@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A slice's way through the data path, from descriptors to verdicts. A back end claims the slice,
+ * calls wpl_slice_open() and wpl_pkt_open(), brings the bytes, and calls wpl_slice_serve().
+ * Included by a catalog, after it has defined WPL_MODULES.
+ */
+#ifndef WPL_DP_SLICE_H
+#define WPL_DP_SLICE_H
+
+#define WPL_ENUMERATE(name) WPL_MODULE_##name,
+enum {
+	WPL_MODULES(WPL_ENUMERATE) WPL_N_MODULES
+};
+#undef WPL_ENUMERATE
+
+#include "decode.h"
+#include "gate.h"
+#include "output.h"
+#include "strands.h"
+
+WPL_DP uint32_t wpl_item_of(const struct wpl_frame *frame, uint32_t slice_number)
+{
+	return slice_number >> frame->slice_bits & (frame->depth - 1);
+}
+
+/* Whether `gate`, read from a burst's header, announces the burst that this slice is part of. */
+WPL_DP bool wpl_gate_announces(const struct wpl_frame *frame, uint64_t gate, uint32_t slice_number)
+{
+	uint32_t stamp = (uint32_t)(gate >> 32);
+
+	return (uint32_t)gate == WPL_STATUS_READY &&
+	       (stamp ^ slice_number >> frame->slice_bits << WPL_STAMP_COUNT_BITS) >>
+	                       WPL_STAMP_COUNT_BITS ==
+	               0;
+}
+
+/* One thread calls it. */
+WPL_DP void wpl_slice_open(const struct wpl_frame *frame, const struct wpl_lane_view *lane,
+                           struct wpl_slice *slice, uint32_t number, uint64_t gate)
+{
+	uint32_t in_burst = (uint32_t)(gate >> 32) & ((1u << WPL_STAMP_COUNT_BITS) - 1);
+
+	slice->number = number;
+	slice->item = wpl_item_of(frame, number);
+	slice->first = (number & ((1u << frame->slice_bits) - 1)) * WPL_SLICE;
+	slice->count = in_burst > slice->first ? wpl_min(in_burst - slice->first, WPL_SLICE) : 0;
+	slice->spilled = 0;
+	if (frame->takes_edits)
+		wpl_gate_enter(frame, lane->state, number);
+}
+
+/* The index of the slice's packet in the lane's side arrays. */
+WPL_DP size_t wpl_side_index(const struct wpl_ctx *ctx, uint32_t i)
+{
+	return (size_t)ctx->slice->item * ctx->frame->burst_packets + ctx->slice->first + i;
+}
+
+/* Set up all of packet `i` but its bytes and headers. `origin` is NULL for a packet from a port. */
+WPL_DP void wpl_pkt_open(const struct wpl_ctx *ctx, uint32_t i, const struct wpl_desc *desc,
+                         const struct wpl_origin *origin)
+{
+	struct wpl_slice *slice = ctx->slice;
+	struct wpl_pkt *pkt = &slice->pkts[i];
+	uint32_t flags = desc->shape >> WPL_DESC_FLAGS_SHIFT & WPL_DESC_FLAGS_MASK;
+	uint32_t len = desc->shape & WPL_DESC_LEN_MASK;
+	uint32_t port = desc->shape >> WPL_DESC_PORT_SHIFT;
+
+	if (WPL_UNLIKELY(flags & WPL_PKT_RESUMED)) {
+		*pkt = ctx->lane->jobs[desc->extra].pkt;
+		pkt->next = WPL_NO_STAGE; /* until wpl_jobs_settle() of the stage that held it */
+	} else {
+		pkt->time_ns = origin ? origin->time_ns : slice->time_ns + desc->extra;
+		pkt->wire_len = origin ? origin->wire_len : len;
+		pkt->link = origin ? origin->link : WPL_LINK_ETHERNET;
+		pkt->frame = slice->first_frame + slice->first + i;
+		pkt->ports = (uint64_t)1 << ctx->frame->peers[port];
+		pkt->meta[0] = pkt->meta[1] = pkt->meta[2] = pkt->meta[3] = 0;
+		pkt->in_port = (uint8_t)port;
+		pkt->next = 0;
+		pkt->stage = WPL_NO_STAGE;
+		pkt->reason = 0;
+		pkt->line = 0;
+		pkt->job = pkt->strand = WPL_NONE;
+		if (WPL_UNLIKELY(flags & WPL_PKT_REFUSED))
+			wpl_frame_drop(pkt, (uint32_t)desc->addr);
+	}
+	pkt->len = len;
+	pkt->flags = (uint8_t)flags;
+	pkt->source = desc->addr;
+	pkt->shift = 0;
+	pkt->tail_growth = 0;
+	pkt->dirty_from = pkt->dirty_to = 0;
+	slice->order[i] = (uint16_t)i;
+}
+
+WPL_DP void wpl_slice_decode(const struct wpl_ctx *ctx)
+{
+	WPL_EACH(i, ctx->slice->count) {
+		struct wpl_pkt *pkt = &ctx->slice->pkts[i];
+
+		if (WPL_UNLIKELY(pkt->next != 0))
+			continue;
+		wpl_decode(pkt);
+		if (WPL_UNLIKELY(pkt->hdr.error) && wpl_link_is_decoded(pkt->link))
+			wpl_tally_one(wpl_frame_counter(ctx, WPL_C_DECODE_CUT_SHORT +
+			                                             pkt->hdr.error -
+			                                             WPL_DECODE_CUT_SHORT));
+	}
+	wpl_sync();
+}
+
+WPL_DP void wpl_stage_run(const struct wpl_ctx *ctx)
+{
+	switch (ctx->stage->module) {
+#define WPL_CALL(name)                                                                             \
+	case WPL_MODULE_##name:                                                                    \
+		wpl_##name##_run(ctx);                                                             \
+		break;
+		WPL_MODULES(WPL_CALL)
+#undef WPL_CALL
+	default:
+		break;
+	}
+}
+
+/* A group sends a changed packet's bytes back to the host. */
+WPL_DP void wpl_pkt_write_back(const struct wpl_ctx *ctx, struct wpl_pkt *pkt)
+{
+	uintptr_t spill = 0;
+
+	if (!(pkt->flags & WPL_PKT_NO_ROOM)) {
+#if WPL_ON_GPU
+		/* Whole 16-byte lines: each was fetched, or lies in the mbuf's spare room. */
+		uintptr_t start = pkt->source + pkt->shift;
+		int32_t at = (int32_t)pkt->dirty_from - (int32_t)((start + pkt->dirty_from) % 16);
+
+		if (pkt->dirty_from == pkt->dirty_to)
+			return;
+		for (at += 16 * wpl_group_rank(); at < (int32_t)pkt->dirty_to; at += 16 * WPL_GROUP)
+			*(uint4 *)(start + at) = *(const uint4 *)(pkt->data + at);
+#endif
+		return;
+	}
+	if (wpl_group_rank() == 0) {
+		spill = (uintptr_t)wpl_spill(ctx, pkt, pkt->len, 0, true);
+		if (!spill)
+			wpl_frame_drop(pkt, WPL_C_SPILL_FULL);
+	}
+	spill = (uintptr_t)wpl_group_from((uint32_t)(spill >> 32), 0) << 32 |
+	        wpl_group_from((uint32_t)spill, 0);
+	for (uint32_t at = wpl_group_rank(); spill && at < pkt->len; at += WPL_GROUP)
+		((uint8_t *)spill)[at] = pkt->data[at];
+}
+
+WPL_DP bool wpl_pkt_goes_back(const struct wpl_pkt *pkt)
+{
+	return (pkt->flags & WPL_PKT_CHANGED) && (!pkt->reason || (pkt->flags & WPL_PKT_HELD));
+}
+
+WPL_DP void wpl_slice_write_back(const struct wpl_ctx *ctx)
+{
+	struct wpl_slice *slice = ctx->slice;
+	bool any = false;
+
+	WPL_EACH(i, slice->count) {
+		slice->keys[i] = wpl_pkt_goes_back(&slice->pkts[i]);
+		any |= slice->keys[i];
+	}
+	if (!wpl_sync_any(any))
+		return;
+	for (uint32_t i = wpl_rank() / WPL_GROUP; i < slice->count; i += WPL_TEAM / WPL_GROUP)
+		if (slice->keys[i])
+			wpl_pkt_write_back(ctx, &slice->pkts[i]);
+	wpl_sync();
+}
+
+WPL_DP void wpl_pkt_report(const struct wpl_ctx *ctx, uint32_t i)
+{
+	const struct wpl_pkt *pkt = &ctx->slice->pkts[i];
+	bool one_port = pkt->ports && !(pkt->ports & (pkt->ports - 1));
+	bool resized = (pkt->flags & WPL_PKT_CHANGED) && !pkt->reason;
+	uint32_t brief = WPL_BRIEF_LONG;
+
+	if (WPL_UNLIKELY(ctx->frame->long_verdicts || resized || (pkt->flags & WPL_PKT_HELD) ||
+	                 (!pkt->reason && !one_port))) {
+		struct wpl_verdict verdict = {pkt->ports,  pkt->line,  pkt->len,
+		                              pkt->shift,  pkt->job,   pkt->strand,
+		                              pkt->reason, pkt->stage, pkt->flags};
+
+		ctx->lane->verdicts[wpl_side_index(ctx, i)] = verdict;
+	} else {
+		brief = pkt->reason ? WPL_BRIEF_DROP | pkt->reason : wpl_lowest_bit(pkt->ports);
+	}
+	ctx->lane->briefs[wpl_side_index(ctx, i)] = (uint16_t)brief;
+}
+
+/* One thread calls it, after a barrier. The burst's last slice hands it back to the host. */
+WPL_DP void wpl_slice_close(const struct wpl_ctx *ctx)
+{
+	const struct wpl_frame *frame = ctx->frame;
+	const struct wpl_slice *slice = ctx->slice;
+	struct wpl_lane_state *state = ctx->lane->state;
+	struct wpl_burst *burst = &ctx->lane->bursts[slice->item];
+	uint32_t last = (1u << frame->slice_bits) - 1;
+
+	if (ctx->lane->spill)
+		burst->spilled[slice->first / WPL_SLICE] = slice->spilled;
+	if (frame->has_events && frame->ordered)
+		burst->events_head[slice->first / WPL_SLICE] = wpl_load(&state->events_head.value);
+	if (frame->takes_edits)
+		wpl_gate_leave(state);
+	if (last) {
+		wpl_release_host(); /* for the last slice, which passes it on */
+		if ((wpl_fetch_add(&state->slices_done[slice->item], 1) & last) != last)
+			return;
+	}
+	wpl_release_host(); /* the acquire in the host's wpl_lane_done() then sees the verdicts */
+	wpl_store_host(&burst->gate.half.status, WPL_STATUS_DONE);
+}
+
+/* The whole team calls it, once the packets have their bytes. */
+WPL_DP void wpl_slice_serve(struct wpl_ctx *ctx)
+{
+	struct wpl_generation *generation = ctx->slice->generation;
+
+	ctx->generation = generation;
+	wpl_slice_decode(ctx);
+	for (ctx->stage_index = 0; ctx->stage_index < generation->n_stages; ctx->stage_index++) {
+		ctx->stage = &generation->stages[ctx->stage_index];
+		if (ctx->frame->schedule != WPL_SCHEDULE_NONE)
+			wpl_schedule(ctx);
+		wpl_stage_run(ctx);
+		wpl_sync();
+		if (ctx->stage->strand_table)
+			wpl_jobs_settle(ctx);
+	}
+	if (ctx->lane->spill)
+		wpl_slice_write_back(ctx);
+	WPL_EACH(i, ctx->slice->count)
+		wpl_pkt_report(ctx, i);
+	wpl_sync();
+	if (wpl_rank() == 0)
+		wpl_slice_close(ctx);
+}
+
+#endif

@@ -1,0 +1,302 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The frame's side of jobs.h: queueing jobs, running them, and holding packets.
+ *
+ * A strand is a linked queue with only a tail pointer. Whoever appends to an idle strand puts the
+ * job in the lane's ready ring; whoever finishes a job takes on its successor. So at most one job
+ * of a strand is ready or running. Included by a catalog, after its modules.
+ */
+#ifndef WPL_DP_STRANDS_H
+#define WPL_DP_STRANDS_H
+
+#include "jobs.h"
+#include "order.h"
+
+#ifndef WPL_JOB_MODULES
+#define WPL_JOB_MODULES(X)
+#endif
+
+/* Jobs of one strand that a group runs in a row. A CPU team has bursts to get back to. */
+#define WPL_JOBS_IN_A_ROW (WPL_ON_GPU ? 32u : 1u)
+
+WPL_DP bool wpl_job_run(const struct wpl_ctx *ctx, struct wpl_job *job)
+{
+#define WPL_CALL(name)                                                                             \
+	if (ctx->stage->module == WPL_MODULE_##name)                                               \
+		return wpl_##name##_job(ctx, job);
+	WPL_JOB_MODULES(WPL_CALL)
+#undef WPL_CALL
+	(void)ctx;
+	(void)job;
+	return true;
+}
+
+WPL_DP void wpl_job_free(struct wpl_job *job)
+{
+	wpl_release(); /* wpl_job_take() may then hand it out */
+	wpl_store(&job->state, WPL_JOB_FREE);
+}
+
+/* The ring has a cell for every job, so a cell is busy only while a slow reader still owes it. */
+WPL_DP void wpl_ready_push(const struct wpl_ctx *ctx, uint32_t id)
+{
+	struct wpl_lane_state *state = ctx->lane->state;
+	uint32_t cell = wpl_fetch_add(&state->ready_tail.value, 1) & (ctx->frame->n_jobs - 1);
+
+	wpl_release(); /* the acquire in wpl_jobs_work() then sees the job */
+	while (!wpl_compare_swap(&ctx->lane->ready[cell], 0, id + 1))
+		wpl_pause();
+	wpl_fetch_add(&state->ready_count.value, 1);
+}
+
+WPL_DP uint32_t wpl_ready_pop(const struct wpl_ctx *ctx)
+{
+	struct wpl_lane_state *state = ctx->lane->state;
+	uint32_t cell, entry;
+
+	if ((int32_t)wpl_load(&state->ready_count.value) <= 0)
+		return WPL_NONE;
+	if ((int32_t)wpl_fetch_sub(&state->ready_count.value, 1) <= 0) {
+		wpl_fetch_add(&state->ready_count.value, 1);
+		return WPL_NONE;
+	}
+	cell = wpl_fetch_add(&state->ready_head.value, 1) & (ctx->frame->n_jobs - 1);
+	while (!(entry = wpl_exchange(&ctx->lane->ready[cell], 0)))
+		wpl_pause();
+	return entry - 1;
+}
+
+/* Tell the host that a held packet may come back. */
+WPL_DP void wpl_job_announce(const struct wpl_ctx *ctx, uint32_t id)
+{
+	wpl_release_host(); /* pairs with the acquire in the host's wpl_held_scan() */
+	wpl_store_host(&ctx->lane->released[id], 1);
+}
+
+/* End a finished job, and return its successor or WPL_NONE. One thread calls it. */
+WPL_DP uint32_t wpl_job_end(const struct wpl_ctx *ctx, uint32_t id)
+{
+	struct wpl_job *job = &ctx->lane->jobs[id];
+	uint32_t next;
+
+	wpl_release(); /* for the strand's next job, and for whoever awaits this one */
+	next = wpl_load(&job->next);
+	if (!next && !wpl_compare_swap(&ctx->lane->strands[job->pkt.strand].tail, id + 1, 0))
+		while (!(next = wpl_load(&job->next)))
+			wpl_pause(); /* a slice is between its two steps of appending */
+
+	if (wpl_load(&job->state) == WPL_JOB_LOOSE)
+		wpl_job_free(job);
+	else if (wpl_exchange(&job->state, WPL_JOB_DONE) == WPL_JOB_PARKED)
+		wpl_job_announce(ctx, id);
+	wpl_fetch_sub(&ctx->generation->jobs, 1);
+	return next - 1;
+}
+
+/* A group runs jobs of one ready strand. False if none was ready. */
+WPL_DP bool wpl_jobs_work(const struct wpl_frame *frame, const struct wpl_lane_view *lane,
+                          uint32_t copy)
+{
+	struct wpl_ctx ctx = {frame, lane, NULL, NULL, NULL, 0, copy};
+	bool leader = wpl_group_rank() == 0;
+	uint32_t id = wpl_group_from(leader ? wpl_ready_pop(&ctx) : 0, 0);
+
+	if (id == WPL_NONE)
+		return false;
+	for (uint32_t done = 0; id != WPL_NONE && done < WPL_JOBS_IN_A_ROW; done++) {
+		struct wpl_job *job = &lane->jobs[id];
+		bool finished;
+
+		wpl_acquire(); /* pairs with wpl_ready_push() and wpl_jobs_post() */
+		wpl_group_sync();
+		ctx.generation = job->generation;
+		ctx.stage_index = job->stage;
+		ctx.stage = &ctx.generation->stages[job->stage];
+		finished = wpl_job_run(&ctx, job);
+		wpl_group_sync();
+		if (!finished)
+			break;
+		id = wpl_group_from(leader ? wpl_job_end(&ctx, id) : 0, 0);
+	}
+	if (leader && id != WPL_NONE)
+		wpl_ready_push(&ctx, id);
+	return true;
+}
+
+WPL_DP bool wpl_has_new_job(const struct wpl_pkt *pkt)
+{
+	return pkt->job != WPL_NONE && !(pkt->flags & (WPL_PKT_RESUMED | WPL_PKT_HELD));
+}
+
+WPL_DP void wpl_job_fill(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt, uint32_t next)
+{
+	struct wpl_job *job = &ctx->lane->jobs[pkt->job];
+
+	job->pkt = *pkt;
+	job->generation = ctx->generation;
+	job->stage = ctx->stage_index;
+	job->next = next;
+}
+
+/* Chain the slice's jobs by strand beforehand, so that the turn costs one exchange for each. */
+WPL_DP void wpl_jobs_post(const struct wpl_ctx *ctx)
+{
+	struct wpl_slice *slice = ctx->slice;
+
+	WPL_EACH(i, slice->count)
+		slice->keys[i] =
+			wpl_has_new_job(&slice->pkts[i]) ? slice->pkts[i].strand : WPL_NONE;
+	wpl_link(ctx);
+	WPL_EACH(i, slice->count) {
+		uint32_t next = slice->links[i].next;
+
+		if (slice->keys[i] == WPL_NONE)
+			continue;
+		wpl_job_fill(ctx, &slice->pkts[i],
+		             next == WPL_NO_LINK ? 0 : slice->pkts[next].job + 1);
+		wpl_fetch_add(&ctx->generation->jobs, 1);
+	}
+
+	wpl_turn_begin(ctx, WPL_TURN_POST);
+	WPL_EACH(i, slice->count) {
+		const struct wpl_pkt *pkt = &slice->pkts[i];
+		uint32_t before;
+
+		if (slice->keys[i] == WPL_NONE || slice->links[i].first != i)
+			continue;
+		before = wpl_exchange(&ctx->lane->strands[pkt->strand].tail,
+		                      slice->pkts[slice->links[i].last].job + 1);
+		if (before) {
+			wpl_release(); /* the acquire in wpl_jobs_work() then sees the jobs */
+			wpl_store(&ctx->lane->jobs[before - 1].next, pkt->job + 1);
+		} else {
+			wpl_ready_push(ctx, pkt->job);
+		}
+	}
+	wpl_turn_end(ctx, WPL_TURN_POST);
+}
+
+WPL_DP void wpl_jobs_await(const struct wpl_ctx *ctx)
+{
+	const struct wpl_frame *frame = ctx->frame;
+	uint64_t until = wpl_clock_ns() + frame->hold_after_ns;
+
+	WPL_EACH(i, ctx->slice->count) {
+		struct wpl_pkt *pkt = &ctx->slice->pkts[i];
+
+		if (!wpl_has_new_job(pkt))
+			continue;
+		if (!(pkt->flags & WPL_PKT_AWAITS)) {
+			pkt->job = WPL_NONE; /* it is its worker's now */
+			continue;
+		}
+		while (wpl_load(&ctx->lane->jobs[pkt->job].state) != WPL_JOB_DONE) {
+			if (!frame->ordered && (wpl_load(&ctx->lane->strands[pkt->strand].held) ||
+			                        wpl_clock_ns() >= until))
+				break;
+			if (WPL_ON_GPU || !wpl_jobs_work(frame, ctx->lane, ctx->copy))
+				wpl_pause();
+		}
+	}
+}
+
+WPL_DP void wpl_hold(const struct wpl_ctx *ctx, struct wpl_pkt *pkt)
+{
+	wpl_fetch_add(&ctx->lane->strands[pkt->strand].held, 1);
+	wpl_tally_one(wpl_frame_counter(ctx, WPL_C_HELD));
+	pkt->flags |= WPL_PKT_HELD;
+	pkt->next = WPL_NO_STAGE;
+}
+
+/* Hold a packet that could go on, because an earlier one of its strand cannot. */
+WPL_DP void wpl_hold_behind(const struct wpl_ctx *ctx, struct wpl_pkt *pkt)
+{
+	if (pkt->job == WPL_NONE) {
+		pkt->job = wpl_job_take(ctx, WPL_JOB_DONE);
+		if (pkt->job == WPL_NONE) {
+			/* Not on_fault: to forward it would reorder its flow. */
+			wpl_decide(ctx, pkt, 0);
+			wpl_frame_drop(pkt, WPL_C_JOBS_FULL);
+			return;
+		}
+		wpl_job_fill(ctx, pkt, 0);
+	}
+	wpl_hold(ctx, pkt);
+	wpl_acquire(); /* its job was seen done; pass that on to the host */
+	wpl_job_announce(ctx, pkt->job);
+}
+
+/* Whether the packet was held in this stage, and now returns to it. */
+WPL_DP bool wpl_resumes_here(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt)
+{
+	return (pkt->flags & WPL_PKT_RESUMED) &&
+	       ctx->lane->jobs[pkt->job].stage == ctx->stage_index;
+}
+
+/*
+ * A strand's held count falls only when a packet passes here again, in the lane's order. So no
+ * fresh packet slips ahead of one whose job is done but which the host has yet to send back.
+ */
+WPL_DP void wpl_jobs_hold(const struct wpl_ctx *ctx)
+{
+	wpl_turn_begin(ctx, WPL_TURN_HOLD);
+	WPL_EACH(i, ctx->slice->count) {
+		struct wpl_pkt *pkt = &ctx->slice->pkts[i];
+
+		if (wpl_resumes_here(ctx, pkt))
+			wpl_fetch_sub(&ctx->lane->strands[pkt->strand].held, 1);
+		else if (wpl_has_new_job(pkt) && wpl_compare_swap(&ctx->lane->jobs[pkt->job].state,
+		                                                  WPL_JOB_AWAITED, WPL_JOB_PARKED))
+			wpl_hold(ctx, pkt);
+	}
+	wpl_sync();
+	WPL_EACH(i, ctx->slice->count) {
+		struct wpl_pkt *pkt = &ctx->slice->pkts[i];
+
+		if (wpl_pkt_is_here(ctx, pkt) && pkt->strand != WPL_NONE &&
+		    wpl_load(&ctx->lane->strands[pkt->strand].held))
+			wpl_hold_behind(ctx, pkt);
+	}
+	wpl_turn_end(ctx, WPL_TURN_HOLD);
+}
+
+/* The packet takes over what its finished job decided. */
+WPL_DP void wpl_job_collect(const struct wpl_ctx *ctx, struct wpl_pkt *pkt)
+{
+	struct wpl_job *job = &ctx->lane->jobs[pkt->job];
+
+	wpl_acquire(); /* pairs with the release in wpl_job_end() */
+	pkt->ports = job->pkt.ports;
+	for (uint32_t word = 0; word < sizeof(pkt->meta) / sizeof(pkt->meta[0]); word++)
+		pkt->meta[word] = job->pkt.meta[word];
+	pkt->next = job->pkt.reason ? WPL_NO_STAGE : (uint8_t)(ctx->stage_index + 1);
+	pkt->stage = job->pkt.stage;
+	pkt->reason = job->pkt.reason;
+	pkt->line = job->pkt.line;
+	if (pkt->flags & WPL_PKT_REFUSED)
+		wpl_frame_drop(pkt, (uint32_t)pkt->source);
+	pkt->flags &= (uint8_t) ~(WPL_PKT_AWAITS | WPL_PKT_RESUMED);
+	pkt->job = WPL_NONE;
+	wpl_job_free(job);
+}
+
+/* The whole team calls this after a stage that defers. */
+WPL_DP void wpl_jobs_settle(const struct wpl_ctx *ctx)
+{
+	wpl_jobs_post(ctx);
+	wpl_jobs_await(ctx);
+	if (!ctx->frame->ordered)
+		wpl_jobs_hold(ctx);
+	WPL_EACH(i, ctx->slice->count) {
+		struct wpl_pkt *pkt = &ctx->slice->pkts[i];
+
+		if (wpl_has_new_job(pkt) || wpl_resumes_here(ctx, pkt))
+			wpl_job_collect(ctx, pkt);
+		if (pkt->job == WPL_NONE)
+			pkt->strand = WPL_NONE;
+	}
+	wpl_sync();
+}
+
+#endif

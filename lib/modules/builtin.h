@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The library's own catalog. A new module is its folder, a line in meson.build, and two here. */
+#ifndef WPL_MODULES_BUILTIN_H
+#define WPL_MODULES_BUILTIN_H
+
+#include "modules/filter/filter_dp.h"
+
+#define WPL_CATALOG wpl_builtin_catalog
+#define WPL_MODULES(X) X(filter)
+
+#endif
