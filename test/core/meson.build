@@ -15,3 +15,11 @@ probe = declare_dependency(
 
 # ../meson.build explains the keys.
 tests += {'file': files('test_steps.c'), 'engine': true, 'deps': probe}
+tests += {'file': files('test_control.c'), 'engine': true, 'deps': probe}
+tests += {'file': files('test_jobs.c'), 'engine': true, 'deps': probe}
+tests += {'file': files('test_rewrite.c'), 'engine': true, 'deps': probe}
+tests += {
+  'file': files('test_ports.c'),
+  'engine': true,
+  'deps': [probe, cc.find_library('rte_net_ring', dirs: dpdk.get_variable(pkgconfig: 'libdir'))],
+}
