@@ -224,7 +224,8 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 
 static const struct wpl_counter_def counters[] = {
 	[WPL_FILTER_NO_MATCH] = {"filter.no_match", "did not match the expression", true},
-	[WPL_FILTER_GAVE_UP] = {"filter.gave_up", "`protochain` met too many headers", true},
+	[WPL_FILTER_GAVE_UP] = {"filter.gave_up", "`protochain` would never end on the packet",
+                                true},
 };
 
 const struct wpl_module wpl_filter_module = {

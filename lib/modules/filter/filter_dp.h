@@ -117,7 +117,9 @@ WPL_DP uint32_t wpl_filter_compute(const struct wpl_filter_step *step, const str
 	case WPL_FILTER_IF_ANY_BIT:
 		return wpl_filter_branch(step, (reg->a & reg->x) != 0);
 	case WPL_FILTER_LOOP:
-		return ++reg->loops <= WPL_FILTER_MAX_LOOPS ? step->if_true : WPL_FILTER_FAULT;
+		if (++reg->loops > WPL_FILTER_MAX_LOOPS(pkt->len))
+			return WPL_FILTER_FAULT;
+		return step->if_true;
 	default:
 		break;
 	}

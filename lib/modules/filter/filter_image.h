@@ -26,8 +26,11 @@ enum wpl_filter_counter {
 #define WPL_FILTER_REJECT (UINT32_MAX - 1)
 #define WPL_FILTER_ACCEPT UINT32_MAX
 
-/* Only `protochain` jumps backwards, once for each header; on some packets it would never end. */
-#define WPL_FILTER_MAX_LOOPS 256u
+/*
+ * Only `protochain` jumps backwards, once for each header. It knows two kinds of header, which
+ * begin at multiples of 4 bytes, so with more jumps than this it has met one twice and never ends.
+ */
+#define WPL_FILTER_MAX_LOOPS(len) ((len) / 2 + 4)
 #define WPL_FILTER_SCRATCH_WORDS 16u
 
 /* A and X are BPF's registers. The operand is k, plus X if the step says so. */
