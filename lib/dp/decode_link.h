@@ -342,8 +342,9 @@ WPL_DP bool wpl_walk_loopback(struct wpl_walk *walk)
 
 	if (!wpl_walk_need(walk, 4))
 		return false;
-	family = wpl_walk_be16(walk, 0) ? wpl_walk_u8(walk, 1) << 8 | wpl_walk_u8(walk, 0)
-	                                : wpl_walk_be16(walk, 2);
+	family = wpl_walk_be16(walk, 2);
+	if (wpl_walk_be16(walk, 0) && !wpl_ether_is_ip(family))
+		family = wpl_walk_u8(walk, 1) << 8 | wpl_walk_u8(walk, 0);
 	walk->at += 4;
 	switch (family) {
 	case 2:
