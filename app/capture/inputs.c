@@ -47,7 +47,7 @@ static enum capture_status probe(const char *path, struct capture_error *error)
 	if (status == CAPTURE_OK)
 		status = parser_identify(&parser, error);
 	parser_close(&parser);
-	/* Damage is reported in its turn, once the files before it have been read. */
+	/* Damage is reported once everything else has been read. */
 	return status == CAPTURE_CUT_SHORT || status == CAPTURE_CORRUPT || status == CAPTURE_IDLE
 	               ? CAPTURE_OK
 	               : status;
@@ -55,8 +55,7 @@ static enum capture_status probe(const char *path, struct capture_error *error)
 
 static enum capture_status cannot_open(const char *path, struct capture_error *error)
 {
-	return capture_fail(error, CAPTURE_MISSING, source_name(path), "cannot open: %s",
-	                    strerror(errno));
+	return capture_cannot(error, CAPTURE_MISSING, source_name(path), "open", errno);
 }
 
 /* With the number that `tcpdump -C` appends, and the suffix of a compressor. */

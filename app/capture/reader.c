@@ -19,7 +19,10 @@ struct capture_reader {
 	uint64_t bytes_of_closed_files;
 	uint64_t bytes_total;
 	struct capture_link declared;
-	enum capture_status final_status; /* CAPTURE_OK until there is one */
+	void (*warn)(void *user, const char *message);
+	void *user;
+	bool ended;
+	enum capture_status final_status; /* CAPTURE_END, or the latest error */
 	struct capture_error final_error;
 	uint8_t links_seen[N_LINKS / 8];
 };
@@ -51,6 +54,9 @@ enum capture_status capture_reader_open(const struct capture_reader_opts *opts,
 		return status;
 	}
 	made->bytes_total = total_bytes(&made->inputs);
+	made->warn = opts->warn;
+	made->user = opts->user;
+	made->final_status = CAPTURE_END;
 	*reader = made;
 	return CAPTURE_OK;
 }
@@ -79,21 +85,42 @@ static bool declare_if_new(struct capture_reader *reader, struct capture_link de
 	return true;
 }
 
+static void keep_error(struct capture_reader *reader, enum capture_status status,
+                       const struct capture_error *error)
+{
+	if (reader->final_status != CAPTURE_END && reader->warn)
+		reader->warn(reader->user, reader->final_error.message);
+	reader->final_status = status;
+	reader->final_error = *error;
+}
+
+/* The file has ended, well or badly. Damage to one is no reason to lose those after it. */
+static void leave_file(struct capture_reader *reader, enum capture_status status,
+                       struct capture_error *error)
+{
+	if (status == CAPTURE_CUT_SHORT || status == CAPTURE_CORRUPT) {
+		keep_error(reader, status, error);
+		status = CAPTURE_END;
+	}
+	if (status == CAPTURE_END)
+		status = open_next_file(reader, error);
+	if (status < 0)
+		keep_error(reader, status, error);
+	reader->ended = status != CAPTURE_OK;
+}
+
 enum capture_status capture_reader_next(struct capture_reader *reader,
                                         struct capture_packet *packet, struct capture_error *error)
 {
-	while (reader->final_status == CAPTURE_OK) {
-		enum capture_status status =
-			reader->file_is_open
-				? parser_next(&reader->parser, packet, &reader->final_error)
-				: CAPTURE_END;
+	while (!reader->ended) {
+		enum capture_status status = reader->file_is_open
+		                                     ? parser_next(&reader->parser, packet, error)
+		                                     : CAPTURE_END;
 
 		if (status == CAPTURE_PACKET || status == CAPTURE_IDLE)
 			return status;
-		if (status == CAPTURE_END)
-			reader->final_status = open_next_file(reader, &reader->final_error);
-		else if (status != CAPTURE_LINK)
-			reader->final_status = status;
+		if (status != CAPTURE_LINK)
+			leave_file(reader, status, error);
 		else if (declare_if_new(reader, reader->parser.declared))
 			return CAPTURE_LINK;
 	}

@@ -19,7 +19,10 @@ struct capture_reader_opts {
 	/* Files, folders, or "-" for standard input, read in this order. They are copied. */
 	const char *const *paths;
 	uint32_t n_paths;
-	/* Optional. Told of each file in a folder that is passed over for not being a capture. */
+	/*
+	 * Optional. Told of each file in a folder that is passed over for not being a capture, and
+	 * of each error but the last. It is called for as long as the reader lives.
+	 */
 	void (*warn)(void *user, const char *message);
 	void *user;
 };
@@ -43,7 +46,8 @@ enum capture_status capture_reader_open(const struct capture_reader_opts *opts,
  * CAPTURE_LINK:   a link not seen before is declared; see capture_reader_link(). This comes before
  *                 its first packet, and also when it has none.
  * CAPTURE_IDLE:   a pipe has run dry (said every 50 ms), or a signal came. Flush, and call again.
- * CAPTURE_END, or an error once every whole packet before it has been given. Both are final.
+ * CAPTURE_END, or an error once every whole packet before it has been given. Both are final. The
+ * error of a damaged or cut-short file waits until the files after it have been read too.
  */
 enum capture_status capture_reader_next(struct capture_reader *reader,
                                         struct capture_packet *packet, struct capture_error *error);

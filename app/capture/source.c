@@ -50,8 +50,7 @@ enum capture_status source_open(struct source *source, const char *path,
 	source->fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	source->owns_fd = !is_stdin && source->fd >= 0;
 	if (source->fd < 0 || fstat(source->fd, &info) != 0)
-		return capture_fail(error, CAPTURE_MISSING, source->name, "cannot open: %s",
-		                    strerror(errno));
+		return capture_cannot(error, CAPTURE_MISSING, source->name, "open", errno);
 	if (isatty(source->fd))
 		return capture_fail(error, CAPTURE_FOREIGN, source->name,
 		                    "is a terminal; pipe a capture in, or name a file");
@@ -95,8 +94,7 @@ static enum capture_status read_stored(struct source *source, uint8_t *into, siz
 	if (count < 0 && (errno == EINTR || errno == EAGAIN))
 		return CAPTURE_IDLE;
 	if (count < 0)
-		return capture_fail(error, CAPTURE_FAILED, source->name, "cannot read: %s",
-		                    strerror(errno));
+		return capture_cannot(error, CAPTURE_FAILED, source->name, "read", errno);
 	*got = (size_t)count;
 	source->stored_bytes += *got;
 	return count ? CAPTURE_OK : CAPTURE_END;

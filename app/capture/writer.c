@@ -60,7 +60,7 @@ enum capture_status capture_writer_open(const char *path, struct capture_writer 
 	made->fd = is_stdout ? STDOUT_FILENO
 	                     : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 	if (made->fd < 0) {
-		capture_fail(error, CAPTURE_MISSING, path, "cannot create: %s", strerror(errno));
+		capture_cannot(error, CAPTURE_MISSING, path, "create", errno);
 		destroy(made);
 		return CAPTURE_MISSING;
 	}
@@ -98,8 +98,7 @@ static enum capture_status report(const struct capture_writer *writer, struct ca
 {
 	if (!writer->lost_errno)
 		return CAPTURE_OK;
-	return capture_fail(error, CAPTURE_FAILED, writer->name, "cannot write: %s",
-	                    strerror(writer->lost_errno));
+	return capture_cannot(error, CAPTURE_FAILED, writer->name, "write", writer->lost_errno);
 }
 
 enum capture_status capture_writer_flush(struct capture_writer *writer, struct capture_error *error)
