@@ -6,13 +6,48 @@ app_include = include_directories('.')
 subdir('capture')
 
 app_sources = files(
+  'captures.c',
+  'check.c',
+  'command_line.c',
+  'config.c',
+  'doctor.c',
+  'eal.c',
+  'feeder.c',
+  'forwarder.c',
+  'help.c',
+  'hits.c',
+  'live.c',
+  'offline.c',
+  'option_refusals.c',
+  'option_table.c',
+  'option_values.c',
+  'options.c',
+  'output.c',
+  'outputs.c',
+  'pools.c',
+  'port_start.c',
+  'port_stats.c',
+  'ports.c',
+  'progress.c',
+  'prompt.c',
+  'prompt_commands.c',
+  'report.c',
+  'setup.c',
+  'signals.c',
+  'stats.c',
+  'suggest.c',
+  'trace.c',
 )
 
-if app_sources.length() > 0
-  executable(
-    'warpline',
+# All but main(), so that tests can link it.
+program = declare_dependency(
+  link_with: static_library(
+    'program',
     app_sources,
-    dependencies: [warpline, capture, pcap, jansson, inih, libm],
-    install: true,
-  )
-endif
+    include_directories: public_include,
+    dependencies: [dpdk, capture, jansson, inih],
+  ),
+  dependencies: [capture, jansson, inih],
+)
+
+executable('warpline', 'main.c', dependencies: [program, warpline], install: true)

@@ -1,3 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 # ../meson.build explains the keys.
+tests += {'file': files('test_command_line.py'), 'engine': true}
+tests += {'file': files('test_config.py'), 'engine': true}
+tests += {'file': files('test_live_namespaces.py'), 'engine': true, 'alone': true}
+tests += {'file': files('test_live_ports.py'), 'engine': true}
+tests += {'file': files('test_live_testpmd.py'), 'engine': true, 'alone': true}
+tests += {'file': files('test_nic_setup.c'), 'deps': program}
+tests += {'file': files('test_outputs.py'), 'engine': true}
+tests += {'file': files('test_prompt.py'), 'engine': true}
+tests += {'file': files('test_signals.py'), 'engine': true}

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "forwarder.h"
+
+#include <stdlib.h>
+
+#include <rte_lcore.h>
+
+#include "eal.h"
+#include "setup.h"
+#include "trace.h"
+
+static void on_results(void *user, uint32_t lane, const struct wpl_result *results, uint32_t count)
+{
+	struct forwarder *forwarder = user;
+	struct output *trace = &forwarder->outputs.trace;
+
+	(void)lane;
+	/* The lanes share one numbering. */
+	flockfile(trace->file);
+	trace_results(trace, &forwarder->frames_traced, results, count);
+	funlockfile(trace->file);
+}
+
+enum status forwarder_load(struct forwarder *forwarder)
+{
+	const struct options *options = forwarder->options;
+	struct wpl_engine_opts opts = {
+		.lanes = options_lanes(options),
+		.rx_only = options->forward_mode == FORWARD_RXONLY,
+		.observe = options->trace != NULL ? on_results : NULL,
+		.user = forwarder,
+	};
+	struct wpl_engine *fresh;
+	enum status status = setup_engine(options, opts, &fresh);
+
+	if (status != STATUS_OK)
+		return status;
+	if (forwarder->engine != NULL) {
+		stats_add_engine(&forwarder->earlier, forwarder->engine);
+		wpl_engine_destroy(forwarder->engine);
+	}
+	forwarder->engine = fresh;
+	forwarder->spent = false;
+	return STATUS_OK;
+}
+
+static void announce(const struct forwarder *forwarder, uint32_t n_lcores)
+{
+	const struct ports *ports = &forwarder->ports;
+	const char *steering = " steered by RSS";
+
+	PORTS_FOREACH(port, ports)
+		if (!port->symmetric_rss)
+			steering = " steered in software";
+	note("forwarding on %u port%s with the %s engine: %u lane%s%s, %u lcore%s", ports->count,
+	     plural(ports->count), wpl_engine_name(forwarder->engine), ports->lanes,
+	     plural(ports->lanes), ports->lanes > 1 ? steering : "", n_lcores, plural(n_lcores));
+}
+
+enum status forwarder_start(struct forwarder *forwarder)
+{
+	unsigned int lcores[RTE_MAX_LCORE];
+	uint32_t n_lcores = eal_workers(lcores, forwarder->options->nb_cores);
+	enum status status = forwarder->spent ? forwarder_load(forwarder) : STATUS_OK;
+
+	if (status != STATUS_OK)
+		return status;
+	forwarder->spent = true;
+	status = ports_attach(&forwarder->ports, forwarder->options, forwarder->engine);
+	if (status != STATUS_OK)
+		return status;
+
+	int error = wpl_engine_start(forwarder->engine, lcores, n_lcores);
+
+	if (error != 0)
+		return engine_failure(forwarder->engine, error);
+	forwarder->running = true;
+	announce(forwarder, n_lcores);
+	return STATUS_OK;
+}
+
+static void show_summary(const struct forwarder *forwarder, struct stats *stats)
+{
+	char *summary = stats_summary(stats);
+
+	fprintf(forwarder->console, "\n  Engine: %s\n", summary);
+	fflush(forwarder->console);
+	free(summary);
+	stats_free(stats);
+}
+
+enum status forwarder_stop(struct forwarder *forwarder)
+{
+	int error = wpl_engine_stop(forwarder->engine);
+	enum status status = error == 0 ? STATUS_OK : engine_failure(forwarder->engine, error);
+	struct stats stats = forwarder_stats(forwarder);
+
+	forwarder->running = false;
+	outputs_take_events(&forwarder->outputs, forwarder->engine);
+	outputs_flush(&forwarder->outputs);
+	port_stats_show_totals(&forwarder->ports, stats_value(&stats, "tx.full"),
+	                       forwarder->console);
+	show_summary(forwarder, &stats);
+	return status;
+}
+
+enum status forwarder_poll(struct forwarder *forwarder)
+{
+	if (!forwarder->running)
+		return STATUS_OK;
+	outputs_take_events(&forwarder->outputs, forwarder->engine);
+	outputs_flush(&forwarder->outputs);
+	/* Stopping the engine and closing the outputs say what went wrong. */
+	if (wpl_engine_check(forwarder->engine) != 0 || outputs_failed(&forwarder->outputs))
+		return STATUS_FAILED;
+	return STATUS_OK;
+}
+
+struct stats forwarder_stats(const struct forwarder *forwarder)
+{
+	struct stats stats = {0};
+
+	stats_add_all(&stats, &forwarder->earlier);
+	stats_add_engine(&stats, forwarder->engine);
+	port_stats_add(&forwarder->ports, &stats);
+	return stats;
+}
+
+void forwarder_show_stats(struct forwarder *forwarder)
+{
+	struct stats stats = forwarder_stats(forwarder);
+
+	port_stats_show(&forwarder->ports, &forwarder->rates, forwarder->console);
+	show_summary(forwarder, &stats);
+}
+
+void forwarder_free(struct forwarder *forwarder)
+{
+	wpl_engine_destroy(forwarder->engine);
+	forwarder->engine = NULL;
+	stats_free(&forwarder->earlier);
+}

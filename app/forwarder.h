@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Forwarding on live ports, which the prompt may stop and start again. An engine starts only once,
+ * so each start makes a new one and reads the rule files anew. The ports stay up in between.
+ */
+#ifndef APP_FORWARDER_H
+#define APP_FORWARDER_H
+
+#include "outputs.h"
+#include "port_stats.h"
+
+/* Starts zeroed, but for `options`. */
+struct forwarder {
+	const struct options *options;
+	struct ports ports;
+	struct outputs outputs;
+	FILE *console; /* for people: standard output, unless an output has it */
+
+	struct wpl_engine *engine;
+	bool running;
+	bool spent; /* the engine has run, and is kept for its counters */
+
+	struct stats earlier; /* of the engines before this one */
+	struct port_rates rates;
+	uint64_t frames_traced;
+};
+
+/* Load the rules. It needs no EAL. */
+enum status forwarder_load(struct forwarder *forwarder);
+
+/* With the ports and outputs open. After a failure it is still stopped. */
+enum status forwarder_start(struct forwarder *forwarder);
+
+/* Drain the engine, and show the ports' totals. */
+enum status forwarder_stop(struct forwarder *forwarder);
+
+/* Write the waiting events, and look for a failure. Call it often. */
+enum status forwarder_poll(struct forwarder *forwarder);
+
+/* The counters of all engines so far, and of the ports. The caller frees them. */
+struct stats forwarder_stats(const struct forwarder *forwarder);
+
+/* The ports' statistics and the engine's, on the console. */
+void forwarder_show_stats(struct forwarder *forwarder);
+
+/* Free the engine and the counters. */
+void forwarder_free(struct forwarder *forwarder);
+
+#endif

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A file of JSON lines that remembers its first write error. */
+#ifndef APP_OUTPUT_H
+#define APP_OUTPUT_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "report.h"
+
+/* All zero, it is closed and discards what it is given. */
+struct output {
+	FILE *file;
+	const char *name;
+	char *buffer;
+	atomic_int error;
+};
+
+/* Whether `path` is "-" or another name for where standard output goes. */
+bool output_is_stdout(const char *path);
+
+/* Create or empty the file. A NULL `path` leaves the output closed. */
+enum status output_open(struct output *output, const char *path);
+
+/* From any thread. Outputs that share standard output never split each other's writes. */
+void output_write(struct output *output, const char *text, size_t len);
+void output_line(struct output *output, const char *text, size_t len);
+
+void output_flush(struct output *output);
+
+/* Reports the error, if there was one. */
+enum status output_close(struct output *output);
+
+#endif

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "outputs.h"
+
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct named_output {
+	const char *option;
+	const char *path;
+};
+
+static bool same_inode(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Like stat(), with `standard_fd` for "-". */
+static bool look_up(const char *path, int standard_fd, struct stat *info)
+{
+	return (strcmp(path, "-") == 0 ? fstat(standard_fd, info) : stat(path, info)) == 0;
+}
+
+static bool look_up_folder(const char *path, struct stat *info)
+{
+	char *copy = must(strdup(path));
+	bool found = stat(dirname(copy), info) == 0;
+
+	free(copy);
+	return found;
+}
+
+static const char *last_part(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash != NULL ? slash + 1 : path;
+}
+
+/* Outputs need not exist yet. Devices such as /dev/null may be shared. */
+static bool same_output(const char *a, const char *b)
+{
+	struct stat a_info, b_info;
+
+	if (stat(a, &a_info) == 0 && stat(b, &b_info) == 0)
+		return same_inode(&a_info, &b_info) && !S_ISCHR(a_info.st_mode);
+	return strcmp(last_part(a), last_part(b)) == 0 && look_up_folder(a, &a_info) &&
+	       look_up_folder(b, &b_info) && same_inode(&a_info, &b_info);
+}
+
+static bool is_input(const struct options *options, const struct capture_reader *reader,
+                     const char *path)
+{
+	struct stat output, input;
+
+	if (!look_up(path, STDOUT_FILENO, &output) || !S_ISREG(output.st_mode))
+		return false;
+	for (uint32_t i = 0; i < options->n_uses; i++) {
+		const struct option_use *use = &options->uses[i];
+
+		if ((use->def->traits & OPTION_INPUT) &&
+		    look_up(use->value, STDIN_FILENO, &input) && same_inode(&output, &input))
+			return true;
+	}
+	return reader != NULL && strcmp(path, "-") != 0 && capture_reader_reads(reader, path);
+}
+
+static enum status check_pair(const struct named_output *first, const struct named_output *second)
+{
+	if (output_is_stdout(first->path) && output_is_stdout(second->path)) {
+		if (strcmp(first->option, "write") != 0)
+			return STATUS_OK;
+		return fail(STATUS_BAD_INPUT,
+		            "--write and --%s cannot share standard output; send one to a file",
+		            second->option);
+	}
+	if (same_output(first->path, second->path))
+		return fail_at(STATUS_BAD_INPUT, second->path,
+		               "is the output of both --%s and --%s; give each a file of its own",
+		               first->option, second->option);
+	return STATUS_OK;
+}
+
+enum status outputs_check(const struct options *options, const struct capture_reader *reader)
+{
+	const struct named_output outputs[] = {
+		{"write", options_offline(options) ? options->write : NULL},
+		{"events", options->events},
+		{"trace", options->trace},
+		{"stats", options->stats},
+		{"rule-hits", options->rule_hits},
+	};
+
+	if (output_is_stdout(outputs[0].path) && isatty(STDOUT_FILENO))
+		return fail(STATUS_BAD_INPUT,
+		            "--write would send a binary capture to the terminal; "
+		            "name a file, or pipe it to 'tcpdump -r -'");
+	for (size_t i = 0; i < sizeof(outputs) / sizeof(outputs[0]); i++) {
+		if (outputs[i].path == NULL)
+			continue;
+		if (is_input(options, reader, outputs[i].path))
+			return fail_at(STATUS_BAD_INPUT, outputs[i].path,
+			               "is an input of this run; give --%s another file",
+			               outputs[i].option);
+		for (size_t j = 0; j < i; j++)
+			if (outputs[j].path != NULL &&
+			    check_pair(&outputs[j], &outputs[i]) != STATUS_OK)
+				return STATUS_BAD_INPUT;
+	}
+	return STATUS_OK;
+}
+
+bool outputs_use_stdout(const struct options *options)
+{
+	return output_is_stdout(options->events) || output_is_stdout(options->trace) ||
+	       output_is_stdout(options->stats) || output_is_stdout(options->rule_hits);
+}
+
+static enum status open_events(struct output *events, const struct options *options)
+{
+	if (options->events != NULL || !options_offline(options))
+		return output_open(events, options->events);
+	if (!output_is_stdout(options->write))
+		return output_open(events, "-");
+	events->file = stderr;
+	events->name = "standard error";
+	return STATUS_OK;
+}
+
+enum status outputs_open(struct outputs *outputs, const struct options *options)
+{
+	enum status status = open_events(&outputs->events, options);
+
+	if (status == STATUS_OK)
+		status = output_open(&outputs->trace, options->trace);
+	if (status == STATUS_OK)
+		status = output_open(&outputs->stats, options->stats);
+	if (status == STATUS_OK)
+		status = output_open(&outputs->hits, options->rule_hits);
+	return status;
+}
+
+static void on_event(void *output, const char *json, size_t len)
+{
+	output_line(output, json, len);
+}
+
+void outputs_take_events(struct outputs *outputs, struct wpl_engine *engine)
+{
+	wpl_engine_poll_events(engine, on_event, &outputs->events);
+}
+
+void outputs_flush(struct outputs *outputs)
+{
+	output_flush(&outputs->events);
+	output_flush(&outputs->trace);
+}
+
+bool outputs_failed(const struct outputs *outputs)
+{
+	return outputs->events.error != 0 || outputs->trace.error != 0;
+}
+
+enum status outputs_close(struct outputs *outputs)
+{
+	enum status status = output_close(&outputs->trace);
+
+	status = first_failure(status, output_close(&outputs->events));
+	status = first_failure(status, output_close(&outputs->hits));
+	return first_failure(status, output_close(&outputs->stats));
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What can be typed at the prompt. */
+#ifndef APP_PROMPT_COMMANDS_H
+#define APP_PROMPT_COMMANDS_H
+
+#include "forwarder.h"
+
+#define PROMPT_MAX_WORDS 4
+
+struct prompt_session {
+	struct forwarder *forwarder;
+	bool done;
+	enum status status;
+};
+
+struct prompt_command {
+	const char *words[PROMPT_MAX_WORDS];
+	const char *help;
+	void (*run)(struct prompt_session *session);
+};
+
+/* Ends with a row without `run`. */
+extern const struct prompt_command prompt_commands[];
+
+#endif

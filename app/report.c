@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "report.h"
+
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define CLEAR_LINE "\r\033[K"
+
+static atomic_bool transient_shown;
+
+/* Messages quote file names and rules, which must not steer the terminal. */
+static void disarm(char *text)
+{
+	for (unsigned char *c = (unsigned char *)text; *c != '\0'; c++)
+		if ((*c < ' ' && *c != '\n' && *c != '\t') || *c == 0x7f)
+			*c = '?';
+}
+
+enum status fail_at(enum status status, const char *origin, const char *format, ...)
+{
+	char message[4096];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+
+	if (origin == NULL)
+		origin = "warpline";
+	char *line = text_of("%s%s%s", origin, origin[0] != '\0' ? ": " : "", message);
+
+	disarm(line);
+	fprintf(stderr, "%s%s\n", atomic_exchange(&transient_shown, false) ? CLEAR_LINE : "", line);
+	free(line);
+	return status;
+}
+
+void report_transient(const char *line)
+{
+	bool shown = line[0] != '\0';
+
+	if (atomic_exchange(&transient_shown, shown) || shown)
+		fprintf(stderr, CLEAR_LINE "%s", line);
+}
+
+void *must(void *pointer)
+{
+	if (pointer == NULL) {
+		fputs("warpline: out of memory\n", stderr);
+		exit(STATUS_FAILED);
+	}
+	return pointer;
+}
+
+char *text_of(const char *format, ...)
+{
+	char *text;
+	va_list args;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	return must(text);
+}
