@@ -41,6 +41,14 @@ warpline = declare_dependency(
 )
 
 install_subdir('include/warpline', install_dir: get_option('includedir'))
+
+# The module kit, from which a catalog is built outside this tree.
+kit_dir = get_option('includedir') / 'warpline' / 'kit'
+install_subdir('dp', install_dir: kit_dir)
+install_data('core/catalog.h', 'core/device.h', install_dir: kit_dir / 'core')
+install_data('cpu/catalog.h', install_dir: kit_dir / 'cpu')
+install_data('../gpu/catalog.cuh', '../gpu/fetch.cuh', '../gpu/persistent.cuh', install_dir: kit_dir)
+
 import('pkgconfig').generate(
   libwarpline,
   description: 'Packet processing on DPDK and a persistent CUDA kernel',
