@@ -16,6 +16,7 @@
 
 #define MAX_FILE_BYTES (16 << 20)
 #define BLANKS " \t"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define UTF8_BOM "\xef\xbb\xbf"
 
 struct config {
@@ -77,6 +78,20 @@ static size_t length_without_comment(const char *line)
 	return len;
 }
 
+/* Text that is pasted from a web page brings them along. */
+static void replace_no_break_spaces(char *line)
+{
+	char *end = line;
+
+	for (const char *c = line; *c != '\0'; c++) {
+		bool found = strncmp(c, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0;
+
+		*end++ = found ? ' ' : *c;
+		c += found;
+	}
+	*end = '\0';
+}
+
 /* The next physical line, without its indent, comment and line end. */
 static const char *take_line(struct config *config, size_t *len)
 {
@@ -88,6 +103,7 @@ static const char *take_line(struct config *config, size_t *len)
 	*end = '\0';
 	if (strncmp(line, UTF8_BOM, strlen(UTF8_BOM)) == 0)
 		line += strlen(UTF8_BOM);
+	replace_no_break_spaces(line);
 	line += strspn(line, BLANKS);
 	*len = length_without_comment(line);
 	return line;

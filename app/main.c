@@ -1,14 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <rte_version.h>
 
 #include "command_line.h"
 #include "commands.h"
 #include "signals.h"
+
+/* A file opened later must not take the place of a closed stream. Writes to these still fail. */
+static void fill_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
+			return;
+}
 
 static enum status run(const struct options *options)
 {
@@ -31,6 +41,7 @@ int main(int argc, char **argv)
 {
 	struct options options;
 
+	fill_closed_streams();
 	options_init(&options);
 	enum status status = command_line_read(&options, argc, argv);
 

@@ -15,6 +15,7 @@ SPELLINGS = {
     "bom": "\ufeff" + PLAIN,
     "no last newline": PLAIN.rstrip(),
     "indents and tabs": "\t" + PLAIN.replace("\n", " \n  ").replace(" = ", "\t=\t"),
+    "no-break spaces": PLAIN.replace(" ", "\u00a0"),
     "colons": PLAIN.replace(" =", ":"),
     "comments": "# a\n; b\n" + PLAIN.replace("\n", " # c\n\n"),
     "quotes": PLAIN.replace("udp port 53", '"udp port 53"').replace("in.pcap", "'in.pcap'"),

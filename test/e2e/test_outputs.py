@@ -112,6 +112,16 @@ class Outputs(support.Case):
                 done = self.offline(option, "-", stdout=writing, status=1)
                 self.assertIn("Broken pipe", done.stderr)
 
+    @support.cpu_only
+    def test_a_closed_standard_output(self):
+        def close_streams():
+            os.close(0)
+            os.close(1)
+
+        done = self.offline("--trace=-", "--stats=stats.json", preexec_fn=close_streams, status=1)
+        self.assertIn("standard output: cannot write", done.stderr)
+        self.assertEqual(self.stats()["received"], 3)
+
     def test_no_output_spoils_an_input(self):
         (self.dir / "link").symlink_to("in.pcap")
         for option, path in (("--write", "link"), ("--trace", "./rules.fw")):
