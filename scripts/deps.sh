@@ -23,6 +23,7 @@ test_packages=(
 	iputils-ping
 	python3
 	tcpdump
+	tshark
 )
 lint_packages=(clang-format clang-tidy git shellcheck)
 bundle_packages=(binutils patchelf)
