@@ -1,9 +1,25 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-# gpu/meson.build says how a kernel is added.
 bench_sources = files(
+  'frames.c',
+  'machine.c',
+  'main.c',
+  'options.c',
+  'peer_acl.c',
+  'port.c',
+  'replay.c',
+  'report.c',
+  'rows.c',
+  'ruleset.c',
+  'soak.c',
+  'touch/touch.c',
+  'touch/touch_catalog.c',
+  'trial.c',
+  'util.c',
 )
-
-if bench_sources.length() > 0
-  executable('warpline-bench', bench_sources, dependencies: [warpline_internal, capture])
+if have_cuda
+  bench_sources += files('peer_link.c')
+  bench_sources += custom_target('touch_kernel', input: 'touch/touch_kernel.cu', kwargs: cuda_object)
 endif
+
+executable('warpline-bench', bench_sources, dependencies: [warpline_internal, capture])

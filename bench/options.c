@@ -1,0 +1,301 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "options.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <rte_common.h>
+
+#include <warpline/warpline.h>
+
+#include "util.h"
+
+#define DEFAULT_CORES 12u
+#define MAX_CORES 127
+
+static const char help[] =
+	"usage: warpline-bench [OPTION]...        rates and latency, beside their limits and "
+        "peers\n"
+	"       warpline-bench soak [OPTION]...   check every verdict of a long run\n"
+	"\n"
+	"A LIST has commas. Every combination of --lanes, --cores and --set values is run.\n"
+	"\n"
+	"  --rows LIST        of link,empty,firewall,cpu,acl,payload,latency,custom;\n"
+	"                     for soak, of headers,payload (default: all that apply)\n"
+	"  --engine NAME      auto (default), gpu or cpu\n"
+	"  --lanes LIST       default: one for each core; one for the latency row\n"
+	"  --cores LIST       default: one for each lane, at most 12\n"
+	"  --set KEY=LIST     a tunable of the engine; repeatable\n"
+	"  --json FILE        also write the results there\n"
+	"  --no-huge          leave hugepages alone even if enough are free\n"
+	"  --seed N           of the synthetic rules and traffic (1)\n"
+	"\n"
+	"  --seconds S        of each run (3)\n"
+	"  --runs N           of which the median is shown (3)\n"
+	"  --classbench DIR   ClassBench files, in place of synthetic rules\n"
+	"  --sets LIST        which of them (acl3_10k,fw1_10k,ipc1_10k)\n"
+	"  --pace MPPS        offered in the latency row (1)\n"
+	"  --steer HOW        hash, even, or auto (default): even if the hash is lopsided\n"
+	"  --megabytes N      least size of the payload and capture workloads (1024)\n"
+	"  --mbuf-size N      buffer of each mbuf, headroom included (2176)\n"
+	"  --capture FILE     traffic of the custom row\n"
+	"  --filter EXPR      its filter\n"
+	"  --firewall FILE    its rules\n"
+	"  --fresh            give its packets new addresses on each pass\n"
+	"\n"
+	"  --packets N        of each soak row (1e9)\n"
+	"  --plant FAULT      drop, pass, order or leak: one fault that the soak must find\n";
+
+static double number(const char *option, const char *text, double min, double max)
+{
+	char *end;
+	double value = strtod(text, &end);
+
+	if (end == text || *end || !(value >= min && value <= max))
+		die(EXIT_USAGE, "--%s takes a number from %g to %g, not '%s'", option, min, max,
+		    text);
+	return value;
+}
+
+static uint64_t whole(const char *option, const char *text, double min, double max)
+{
+	double value = number(option, text, min, max);
+
+	if (value != (double)(uint64_t)value)
+		die(EXIT_USAGE, "--%s takes a whole number, not '%s'", option, text);
+	return (uint64_t)value;
+}
+
+/* `choices` has commas between its words. */
+static const char *word(const char *option, const char *text, const char *choices)
+{
+	for (const char *at = choices; *at; at += *at == ',') {
+		size_t len = strcspn(at, ",");
+
+		if (len == strlen(text) && memcmp(at, text, len) == 0)
+			return text;
+		at += len;
+	}
+	die(EXIT_USAGE, "--%s takes one of %s, not '%s'", option, choices, text);
+}
+
+static void split(const char *option, char *text, struct list *list)
+{
+	for (list->count = 0; text; list->count++) {
+		if (list->count == MAX_ITEMS)
+			die(EXIT_USAGE, "--%s takes at most %d values", option, MAX_ITEMS);
+		list->items[list->count] = strsep(&text, ",");
+	}
+}
+
+static uint32_t largest(const char *option, const struct list *list, uint32_t limit)
+{
+	uint32_t max = 0;
+
+	for (uint32_t i = 0; i < list->count; i++)
+		max = RTE_MAX(max, (uint32_t)whole(option, list->items[i], 1, limit));
+	return max;
+}
+
+static void add_setting(struct options *options, char *text)
+{
+	if (!strchr(text, '='))
+		die(EXIT_USAGE, "--set takes KEY=VALUE, not '%s'", text);
+	if (options->n_settings == MAX_SETTINGS)
+		die(EXIT_USAGE, "--set may be given %d times at most", MAX_SETTINGS);
+	options->settings[options->n_settings].key = strsep(&text, "=");
+	split("set", text, &options->settings[options->n_settings++].values);
+}
+
+static const struct option known[] = {
+	{"capture", required_argument, NULL, 'c'},   {"classbench", required_argument, NULL, 'b'},
+	{"cores", required_argument, NULL, 'C'},     {"engine", required_argument, NULL, 'e'},
+	{"filter", required_argument, NULL, 'f'},    {"firewall", required_argument, NULL, 'w'},
+	{"fresh", no_argument, NULL, 'F'},           {"help", no_argument, NULL, 'h'},
+	{"json", required_argument, NULL, 'j'},      {"lanes", required_argument, NULL, 'L'},
+	{"mbuf-size", required_argument, NULL, 'M'}, {"megabytes", required_argument, NULL, 'm'},
+	{"no-huge", no_argument, NULL, 'H'},         {"pace", required_argument, NULL, 'p'},
+	{"packets", required_argument, NULL, 'n'},   {"plant", required_argument, NULL, 'P'},
+	{"rows", required_argument, NULL, 'R'},      {"runs", required_argument, NULL, 'r'},
+	{"seconds", required_argument, NULL, 's'},   {"seed", required_argument, NULL, 'd'},
+	{"set", required_argument, NULL, 'S'},       {"sets", required_argument, NULL, 'B'},
+	{"steer", required_argument, NULL, 't'},     {0},
+};
+
+static void take(struct options *options, int letter, const char *name, char *text)
+{
+	switch (letter) {
+	case 'B':
+		split(name, text, &options->sets);
+		break;
+	case 'C':
+		split(name, text, &options->cores);
+		break;
+	case 'F':
+		options->fresh = true;
+		break;
+	case 'H':
+		options->no_huge = true;
+		break;
+	case 'L':
+		split(name, text, &options->lanes);
+		break;
+	case 'M':
+		options->mbuf_bytes = (uint32_t)whole(name, text, 256, UINT16_MAX);
+		break;
+	case 'P':
+		options->plant = word(name, text, "drop,pass,order,leak");
+		break;
+	case 'R':
+		split(name, text, &options->rows);
+		break;
+	case 'S':
+		add_setting(options, text);
+		break;
+	case 'b':
+		options->classbench = text;
+		break;
+	case 'c':
+		options->capture = text;
+		break;
+	case 'd':
+		options->seed = whole(name, text, 0, UINT32_MAX);
+		break;
+	case 'e':
+		options->engine = word(name, text, "auto,gpu,cpu");
+		break;
+	case 'f':
+		options->filter = text;
+		break;
+	case 'j':
+		options->json = text;
+		break;
+	case 'm':
+		options->megabytes = (uint32_t)whole(name, text, 1, 65536);
+		break;
+	case 'n':
+		options->packets = whole(name, text, 1, 1e14);
+		break;
+	case 'p':
+		options->pace_mpps = number(name, text, 0.001, 1000);
+		break;
+	case 'r':
+		options->runs = (uint32_t)whole(name, text, 1, MAX_RUNS);
+		break;
+	case 's':
+		options->seconds = number(name, text, 0.01, 600);
+		break;
+	case 't':
+		options->steer = word(name, text, "auto,hash,even");
+		break;
+	case 'w':
+		options->firewall = text;
+		break;
+	case 'h':
+		fputs(help, stdout);
+		exit(0);
+	default:
+		die(EXIT_USAGE, "--help lists the options");
+	}
+}
+
+static void complete(struct options *options)
+{
+	static char standard_rows[] = "link,empty,firewall,cpu,acl,payload,latency";
+	static char custom_row[] = "custom";
+	static char soak_rows[] = "headers,payload";
+	static char standard_sets[] = "acl3_10k,fw1_10k,ipc1_10k";
+	static char synthetic_set[] = "synthetic";
+	bool custom = options->capture || options->filter || options->firewall;
+
+	if (!options->rows.count)
+		split("rows",
+		      options->soak ? soak_rows
+		      : custom      ? custom_row
+		                    : standard_rows,
+		      &options->rows);
+	for (uint32_t i = 0; i < options->rows.count; i++)
+		word("rows", options->rows.items[i],
+		     options->soak ? "headers,payload"
+		                   : "link,empty,firewall,cpu,acl,payload,latency,custom");
+	if (custom != options_has_row(options, "custom"))
+		die(EXIT_USAGE,
+		    "the custom row, and no other, takes --capture, --filter or --firewall");
+	if (options->sets.count && !options->classbench)
+		die(EXIT_USAGE, "--sets needs --classbench DIR");
+	if (options->plant && !options->soak)
+		die(EXIT_USAGE, "--plant is for 'warpline-bench soak'");
+	if (!options->sets.count)
+		split("sets", options->classbench ? standard_sets : synthetic_set, &options->sets);
+	options->max_cores = largest("cores", &options->cores, MAX_CORES);
+	options->max_cores = options->max_cores ? options->max_cores : options->default_cores;
+	options->max_lanes = largest("lanes", &options->lanes, WPL_MAX_LANES);
+	if (!options->max_lanes)
+		options->max_lanes = RTE_MIN(options->max_cores, (uint32_t)WPL_MAX_LANES);
+}
+
+void options_parse(struct options *options, int argc, char **argv, uint32_t cpus)
+{
+	int letter;
+	int index = 0;
+
+	*options = (struct options){
+		.default_cores = RTE_MIN(cpus, DEFAULT_CORES),
+		.engine = "auto",
+		.steer = "auto",
+		.seconds = 3,
+		.pace_mpps = 1,
+		.packets = 1000000000,
+		.seed = 1,
+		.runs = 3,
+		.megabytes = 1024,
+		.mbuf_bytes = 2176,
+	};
+	while ((letter = getopt_long(argc, argv, "h", known, &index)) != -1)
+		take(options, letter, known[index].name, optarg);
+	options->soak = optind < argc && strcmp(argv[optind], "soak") == 0;
+	if (optind + options->soak < argc)
+		die(EXIT_USAGE, "'%s' is no option: --help lists them",
+		    argv[optind + options->soak]);
+	optind = 1;
+	complete(options);
+}
+
+bool options_has_row(const struct options *options, const char *row)
+{
+	for (uint32_t i = 0; i < options->rows.count; i++) {
+		if (strcmp(options->rows.items[i], row) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Take the lowest digit off `index`, in the base of the list's length. */
+static const char *pick(const struct list *list, uint32_t *index)
+{
+	if (!list->count)
+		return "0";
+
+	const char *item = list->items[*index % list->count];
+
+	*index /= list->count;
+	return item;
+}
+
+bool options_variant(const struct options *options, uint32_t index, struct variant *variant)
+{
+	*variant = (struct variant){.engine = options->engine};
+	for (uint32_t i = options->n_settings; i-- > 0;)
+		variant->values[i] = pick(&options->settings[i].values, &index);
+	variant->cores = (uint32_t)strtod(pick(&options->cores, &index), NULL);
+	variant->lanes = (uint32_t)strtod(pick(&options->lanes, &index), NULL);
+	if (!variant->cores)
+		variant->cores = variant->lanes ? RTE_MIN(variant->lanes, options->default_cores)
+		                                : options->default_cores;
+	if (!variant->lanes)
+		variant->lanes = RTE_MIN(variant->cores, options->max_lanes);
+	return index == 0;
+}

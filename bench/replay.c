@@ -1,0 +1,438 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "replay.h"
+
+#include <stdlib.h>
+
+#include <rte_cycles.h>
+#include <rte_errno.h>
+#include <rte_mbuf_dyn.h>
+
+#include "port.h"
+#include "util.h"
+
+#define PARTS 8u
+#define EVEN_RUN 64u
+#define LOPSIDED 1.05 /* the busiest queue, over the mean */
+/* How far a queue may run ahead of the slowest: enough to ride out an interrupt. */
+#define LEAD_PACKETS 262144u
+#define POOL_OPS "warpline_replay"
+
+#define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
+#define STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELEASE)
+#define APART __rte_aligned(128)
+
+struct queue {
+	struct replay *replay;
+	struct rte_mbuf **mbufs;
+	uint64_t *bytes_before; /* each mbuf, and the end */
+	uint64_t *latencies;
+	uint32_t count;
+	double cycles_apart;
+
+	/* Written by the rx lcore. */
+	APART uint64_t received;
+	uint64_t last_pass; /* that it may begin without looking at the other queues */
+	uint32_t next;
+	uint32_t part;
+	uint32_t part_end;
+	APART uint64_t pass;
+
+	/* Written by the lcores that send and free. */
+	APART uint64_t returned[PARTS];
+	uint64_t forwarded;
+};
+
+struct replay {
+	struct workload *workload;
+	struct queue *queues;
+	uint32_t n_queues;
+	enum steering steering;
+	uint64_t lead_passes;
+	uint64_t start_cycles;
+	double bins_per_cycle;
+	int due_offset;
+	uint16_t port;
+	bool running;
+	APART uint64_t unexpected;
+};
+
+static uint32_t part_start(const struct queue *queue, uint32_t part)
+{
+	return (uint32_t)((uint64_t)queue->count * part / PARTS);
+}
+
+static uint32_t make_tag(uint32_t queue, uint32_t part, bool passes)
+{
+	return (queue * PARTS + part) << 1 | passes;
+}
+
+static __rte_always_inline void take_back(struct replay *replay, struct rte_mbuf *const *mbufs,
+                                          uint32_t count, bool passed)
+{
+	uint32_t unexpected = 0;
+
+	for (uint32_t i = 0; i < count;) {
+		uint32_t home = mbufs[i]->hash.usr >> 1;
+		uint32_t first = i;
+
+		for (; i < count && mbufs[i]->hash.usr >> 1 == home; i++)
+			unexpected += (mbufs[i]->hash.usr & 1) ^ passed;
+		/* Release: enter_next_part() then knows that we are done with them. */
+		__atomic_fetch_add(&replay->queues[home / PARTS].returned[home % PARTS], i - first,
+		                   __ATOMIC_RELEASE);
+	}
+	if (unexpected)
+		__atomic_fetch_add(&replay->unexpected, unexpected, __ATOMIC_RELAXED);
+}
+
+static bool may_begin_pass(struct queue *queue)
+{
+	const struct replay *replay = queue->replay;
+	uint64_t slowest = queue->pass;
+
+	if (replay->steering != STEER_HASH || queue->pass < queue->last_pass)
+		return true;
+	for (uint32_t i = 0; i < replay->n_queues; i++) {
+		if (replay->queues[i].count)
+			slowest = RTE_MIN(slowest, LOAD(replay->queues[i].pass));
+	}
+	queue->last_pass = slowest + replay->lead_passes;
+	return queue->pass < queue->last_pass;
+}
+
+static bool enter_next_part(struct queue *queue)
+{
+	if (queue->part == PARTS) {
+		if (!queue->count || !may_begin_pass(queue))
+			return false;
+		STORE(queue->pass, queue->pass + 1);
+		queue->part = queue->next = queue->part_end = 0;
+	}
+
+	uint32_t end = part_start(queue, queue->part + 1);
+
+	if (LOAD(queue->returned[queue->part]) != queue->pass * (end - queue->next))
+		return false;
+	queue->part++;
+	queue->part_end = end;
+	return true;
+}
+
+static uint16_t receive(void *opaque, struct rte_mbuf **mbufs, uint16_t max)
+{
+	struct queue *queue = opaque;
+	const struct workload *workload = queue->replay->workload;
+
+	if (!LOAD(queue->replay->running) ||
+	    (queue->next == queue->part_end && !enter_next_part(queue)))
+		return 0;
+
+	uint32_t count = RTE_MIN((uint32_t)max, queue->part_end - queue->next);
+
+	memcpy(mbufs, queue->mbufs + queue->next, count * sizeof(struct rte_mbuf *));
+	queue->next += count;
+	/* A NIC's driver has just written the mbufs that it gives, so they are in the cache. */
+	for (uint32_t i = queue->next; i < RTE_MIN(queue->next + count, queue->count); i++)
+		rte_prefetch0(queue->mbufs[i]);
+	for (uint32_t i = 0; workload->fresh && i < count; i++)
+		frame_move_addresses(rte_pktmbuf_mtod(mbufs[i], uint8_t *), mbufs[i]->data_len,
+		                     workload->copies);
+	STORE(queue->received, queue->received + count);
+	return (uint16_t)count;
+}
+
+static uint16_t transmit(void *opaque, struct rte_mbuf **mbufs, uint16_t count)
+{
+	struct queue *queue = opaque;
+
+	STORE(queue->forwarded, queue->forwarded + count);
+	take_back(queue->replay, mbufs, count, true);
+	return count;
+}
+
+static uint64_t *due_field(const struct replay *replay, struct rte_mbuf *mbuf)
+{
+	return RTE_MBUF_DYNFIELD(mbuf, replay->due_offset, uint64_t *);
+}
+
+/* A packet is stamped with when it was due, so the wait for a late poll counts as latency. */
+static uint16_t receive_paced(void *opaque, struct rte_mbuf **mbufs, uint16_t max)
+{
+	struct queue *queue = opaque;
+	const struct replay *replay = queue->replay;
+
+	if (!LOAD(replay->running) || !queue->count)
+		return 0;
+
+	uint64_t now = rte_rdtsc();
+	/* The queues take turns, instead of all being due at once. */
+	double place =
+		(double)queue->received + (double)(queue - replay->queues) / replay->n_queues;
+	uint64_t first = replay->start_cycles + (uint64_t)(place * queue->cycles_apart);
+
+	if (now < first)
+		return 0;
+
+	double due = 1 + (double)(now - first) / queue->cycles_apart;
+	uint16_t count = receive(queue, mbufs, due < max ? (uint16_t)due : max);
+
+	for (uint16_t i = 0; i < count; i++)
+		*due_field(replay, mbufs[i]) = first + (uint64_t)(i * queue->cycles_apart);
+	return count;
+}
+
+static uint16_t transmit_timed(void *opaque, struct rte_mbuf **mbufs, uint16_t count)
+{
+	struct queue *queue = opaque;
+	uint64_t now = rte_rdtsc();
+
+	for (uint16_t i = 0; i < count; i++) {
+		int64_t cycles = (int64_t)(now - *due_field(queue->replay, mbufs[i]));
+		uint64_t bin =
+			(uint64_t)((double)RTE_MAX(cycles, 0) * queue->replay->bins_per_cycle);
+		uint64_t *total = &queue->latencies[RTE_MIN(bin, LATENCY_BINS - 1)];
+
+		STORE(*total, *total + 1);
+	}
+	return transmit(queue, mbufs, count);
+}
+
+/* The pool's handler. Its data is the replay, and NULL while the pool is being filled. */
+static int pool_put(struct rte_mempool *pool, void *const *mbufs, unsigned int count)
+{
+	if (pool->pool_data)
+		take_back(pool->pool_data, (struct rte_mbuf *const *)mbufs, count, false);
+	return 0;
+}
+
+static int pool_get(struct rte_mempool *pool __rte_unused, void **mbufs __rte_unused,
+                    unsigned int count __rte_unused)
+{
+	return -ENOBUFS;
+}
+
+static unsigned int pool_count(const struct rte_mempool *pool __rte_unused)
+{
+	return 0;
+}
+
+static int pool_open(struct rte_mempool *pool)
+{
+	pool->pool_data = NULL;
+	return 0;
+}
+
+static const struct rte_mempool_ops pool_ops = {
+	.name = POOL_OPS,
+	.alloc = pool_open,
+	.enqueue = pool_put,
+	.dequeue = pool_get,
+	.get_count = pool_count,
+};
+
+RTE_MEMPOOL_REGISTER_OPS(pool_ops);
+
+uint64_t workload_memory(uint64_t count, uint32_t mbuf_bytes)
+{
+	return count * rte_mempool_calc_obj_size(sizeof(struct rte_mbuf) + mbuf_bytes, 0, NULL);
+}
+
+static void collect_mbuf(struct rte_mempool *pool, void *mbufs, void *mbuf, unsigned int index)
+{
+	rte_pktmbuf_init(pool, NULL, mbuf, index);
+	((struct rte_mbuf **)mbufs)[index] = mbuf;
+}
+
+static struct rte_mempool *create_pool(struct rte_mbuf **mbufs, uint32_t count, uint32_t mbuf_bytes)
+{
+	struct rte_pktmbuf_pool_private sizes = {.mbuf_data_room_size = (uint16_t)mbuf_bytes};
+	struct rte_mempool *pool = rte_mempool_create_empty(
+		"replay", count, sizeof(struct rte_mbuf) + mbuf_bytes, 0, sizeof(sizes),
+		SOCKET_ID_ANY, RTE_MEMPOOL_F_NO_IOVA_CONTIG);
+
+	if (!pool || rte_mempool_set_ops_byname(pool, POOL_OPS, NULL))
+		die(EXIT_FAILED, "cannot create a pool: %s", rte_strerror(rte_errno));
+	rte_pktmbuf_pool_init(pool, &sizes);
+	if (rte_mempool_populate_default(pool) < 0)
+		die(EXIT_FAILED, "no memory for %u mbufs: lower --megabytes or --mbuf-size", count);
+	rte_mempool_obj_iter(pool, collect_mbuf, mbufs);
+	return pool;
+}
+
+void workload_create(struct workload *workload, const struct frames *frames, uint32_t copies,
+                     uint32_t mbuf_bytes, bool fresh)
+{
+	uint32_t count = frames->count * copies;
+
+	*workload = (struct workload){
+		.mbufs = allocate(count, sizeof(struct rte_mbuf *)),
+		.hashes = allocate(count, sizeof(*workload->hashes)),
+		.passes = allocate(count, sizeof(*workload->passes)),
+		.count = count,
+		.copies = copies,
+		.bytes = frames->n_bytes * copies,
+		.fresh = fresh,
+	};
+	workload->pool = create_pool(workload->mbufs, count, mbuf_bytes);
+	for (uint32_t i = 0; i < count; i++) {
+		const struct frame *frame = &frames->list[i % frames->count];
+		uint8_t *data = (uint8_t *)rte_pktmbuf_append(workload->mbufs[i], frame->len);
+
+		if (!data)
+			die(EXIT_USAGE, "frames of %u bytes need a larger --mbuf-size", frame->len);
+		memcpy(data, frames->bytes + frame->offset, frame->len);
+		if (fresh)
+			frame_move_addresses(data, frame->len, i / frames->count);
+		workload->hashes[i] = frame_hash(data, frame->len);
+		workload->passes[i] = frame->passes;
+	}
+}
+
+void workload_destroy(struct workload *workload)
+{
+	rte_mempool_free(workload->pool);
+	free(workload->mbufs);
+	free(workload->hashes);
+	free(workload->passes);
+}
+
+static uint32_t queue_of(const struct replay *replay, uint32_t index)
+{
+	return (replay->steering == STEER_EVEN ? index / EVEN_RUN
+	                                       : replay->workload->hashes[index]) %
+	       replay->n_queues;
+}
+
+/* Set the queues' counts, and return the largest. */
+static uint32_t count_shares(struct replay *replay)
+{
+	uint32_t largest = 0;
+
+	for (uint32_t i = 0; i < replay->n_queues; i++)
+		replay->queues[i].count = 0;
+	for (uint32_t i = 0; i < replay->workload->count; i++) {
+		struct queue *queue = &replay->queues[queue_of(replay, i)];
+
+		queue->count++;
+		largest = RTE_MAX(largest, queue->count);
+	}
+	return largest;
+}
+
+static void deal(struct replay *replay, bool all_pass)
+{
+	const struct workload *workload = replay->workload;
+
+	for (uint32_t i = 0; i < workload->count; i++) {
+		uint32_t index = queue_of(replay, i);
+		struct queue *queue = &replay->queues[index];
+		struct rte_mbuf *mbuf = workload->mbufs[i];
+
+		while (queue->next == part_start(queue, queue->part + 1))
+			queue->part++;
+		mbuf->port = replay->port;
+		mbuf->hash.usr = make_tag(index, queue->part, all_pass || workload->passes[i]);
+		queue->bytes_before[queue->next + 1] =
+			queue->bytes_before[queue->next] + mbuf->pkt_len;
+		queue->mbufs[queue->next++] = mbuf;
+	}
+	for (uint32_t i = 0; i < replay->n_queues; i++)
+		replay->queues[i].next = replay->queues[i].part = 0;
+}
+
+struct replay *replay_create(struct workload *workload, const struct replay_opts *opts)
+{
+	struct replay *replay = allocate(1, sizeof(*replay));
+	double hz = (double)rte_get_tsc_hz();
+	bool paced = opts->pace_pps > 0;
+
+	replay->workload = workload;
+	replay->n_queues = opts->queues;
+	replay->queues = allocate(opts->queues, sizeof(*replay->queues));
+	replay->lead_passes = 2 + (uint64_t)LEAD_PACKETS * opts->queues / workload->count;
+	replay->bins_per_cycle = 1e9 / LATENCY_BIN_NS / hz;
+	if (rte_mbuf_dyn_rx_timestamp_register(&replay->due_offset, NULL))
+		die(EXIT_FAILED, "mbufs have no room for a timestamp");
+
+	replay->steering = opts->steering == STEER_EVEN ? STEER_EVEN : STEER_HASH;
+	if (count_shares(replay) > LOPSIDED * workload->count / opts->queues &&
+	    opts->steering == STEER_AUTO) {
+		replay->steering = STEER_EVEN;
+		count_shares(replay);
+	}
+	for (struct queue *queue = replay->queues; queue < replay->queues + opts->queues; queue++) {
+		queue->replay = replay;
+		queue->mbufs = allocate(queue->count, sizeof(struct rte_mbuf *));
+		queue->bytes_before = allocate(queue->count + 1, sizeof(*queue->bytes_before));
+		queue->latencies = allocate(paced ? LATENCY_BINS : 0, sizeof(*queue->latencies));
+		if (paced && queue->count)
+			queue->cycles_apart = hz / opts->pace_pps * workload->count / queue->count;
+	}
+	replay->port = port_create(paced ? receive_paced : receive,
+	                           paced ? transmit_timed : transmit, replay->queues,
+	                           sizeof(*replay->queues), (uint16_t)opts->queues, workload->pool);
+	deal(replay, opts->all_pass);
+	workload->pool->pool_data = replay;
+	return replay;
+}
+
+void replay_destroy(struct replay *replay)
+{
+	replay->workload->pool->pool_data = NULL;
+	port_destroy(replay->port);
+	for (uint32_t i = 0; i < replay->n_queues; i++) {
+		free(replay->queues[i].mbufs);
+		free(replay->queues[i].bytes_before);
+		free(replay->queues[i].latencies);
+	}
+	free(replay->queues);
+	free(replay);
+}
+
+uint16_t replay_port(const struct replay *replay)
+{
+	return replay->port;
+}
+
+enum steering replay_steering(const struct replay *replay)
+{
+	return replay->steering;
+}
+
+void replay_run(struct replay *replay, bool running)
+{
+	if (running)
+		replay->start_cycles = rte_rdtsc();
+	STORE(replay->running, running);
+}
+
+struct replay_totals replay_totals(const struct replay *replay)
+{
+	struct replay_totals totals = {.unexpected = LOAD(replay->unexpected)};
+
+	for (uint32_t i = 0; i < replay->n_queues; i++) {
+		const struct queue *queue = &replay->queues[i];
+		uint64_t returned = 0;
+
+		for (uint32_t part = 0; part < PARTS; part++)
+			returned += LOAD(queue->returned[part]);
+		totals.returned += returned;
+		totals.received += LOAD(queue->received);
+		totals.forwarded += LOAD(queue->forwarded);
+		if (queue->count)
+			totals.returned_bytes +=
+				returned / queue->count * queue->bytes_before[queue->count] +
+				queue->bytes_before[returned % queue->count];
+	}
+	return totals;
+}
+
+void replay_latencies(const struct replay *replay, uint64_t bins[LATENCY_BINS])
+{
+	memset(bins, 0, LATENCY_BINS * sizeof(*bins));
+	for (uint32_t i = 0; i < replay->n_queues; i++) {
+		for (uint32_t bin = 0; bin < LATENCY_BINS; bin++)
+			bins[bin] += LOAD(replay->queues[i].latencies[bin]);
+	}
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A port that hands out preloaded mbufs, over and over.
+ *
+ * Packets are steered to queues beforehand, as a NIC would. Receiving copies pointers. An mbuf
+ * comes back by being sent, or by being freed to its pool, whose handler is ours; its tag then says
+ * which part of which queue it is from, and whether it should have passed. A part is handed out
+ * again only when all its mbufs are back, so none is ever in flight twice.
+ */
+#ifndef BENCH_REPLAY_H
+#define BENCH_REPLAY_H
+
+#include <rte_mbuf.h>
+
+#include "frames.h"
+
+#define LATENCY_BIN_NS 50u
+#define LATENCY_BINS 200000u /* the last takes all that is slower */
+
+/* Frames in mbufs. It outlives the replays of it, of which there is one at a time. */
+struct workload {
+	struct rte_mempool *pool;
+	struct rte_mbuf **mbufs;
+	uint32_t *hashes;
+	bool *passes;
+	uint32_t count;
+	uint32_t copies;
+	uint64_t bytes;
+	bool fresh; /* each copy and each pass has addresses of its own */
+};
+
+enum steering {
+	STEER_AUTO,
+	STEER_HASH, /* by address pair; no queue runs ahead, so the busiest sets the rate */
+	STEER_EVEN, /* dealt out in short runs: only for chains without state */
+};
+
+struct replay_opts {
+	uint32_t queues;
+	enum steering steering;
+	double pace_pps; /* 0: as fast as they are taken */
+	bool all_pass;   /* whatever the workload says */
+};
+
+struct replay_totals {
+	uint64_t received; /* handed to the engine */
+	uint64_t returned;
+	uint64_t returned_bytes;
+	uint64_t forwarded;
+	uint64_t unexpected; /* sent but should have been dropped, or the reverse */
+};
+
+struct replay;
+
+/* EAL memory for a workload of so many mbufs. */
+uint64_t workload_memory(uint64_t count, uint32_t mbuf_bytes);
+
+void workload_create(struct workload *workload, const struct frames *frames, uint32_t copies,
+                     uint32_t mbuf_bytes, bool fresh);
+void workload_destroy(struct workload *workload);
+
+/* The port gives nothing until replay_run(). */
+struct replay *replay_create(struct workload *workload, const struct replay_opts *opts);
+void replay_destroy(struct replay *replay);
+
+uint16_t replay_port(const struct replay *replay);
+enum steering replay_steering(const struct replay *replay);
+void replay_run(struct replay *replay, bool running);
+struct replay_totals replay_totals(const struct replay *replay);
+
+/* Of a paced replay: how many packets so far were sent how long after they were due. */
+void replay_latencies(const struct replay *replay, uint64_t bins[LATENCY_BINS]);
+
+#endif

@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "report.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <rte_version.h>
+
+#include "util.h"
+
+void result_fail(struct result *result, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	if (!result->error[0])
+		vsnprintf(result->error, sizeof(result->error), format, args);
+	va_end(args);
+}
+
+/* After every result, so that a run that is cut short leaves what it had. */
+static void save(const struct report *report)
+{
+	const char *path = report->options->json;
+
+	if (path && json_dump_file(report->root, path, JSON_INDENT(1) | JSON_REAL_PRECISION(6)))
+		die(EXIT_FAILED, "cannot write %s: %s", path, strerror(errno));
+}
+
+/* File names need not be UTF-8. */
+static json_t *text(const char *string)
+{
+	json_t *value = json_string(string);
+
+	return value ? value : json_null();
+}
+
+void report_begin(struct report *report, const struct options *options,
+                  const struct machine *machine, const char *command)
+{
+	const char *gpu = machine->device ? machine->gpu.name : NULL;
+
+	*report = (struct report){.options = options};
+	report->root = json_pack("{ss ss so ss? so si si sb s[]}", "warpline", wpl_version(),
+	                         "dpdk", rte_version(), "command", text(command), "gpu", gpu, "cpu",
+	                         text(machine->cpu_name), "cpus", (int)machine->n_cpus, "cpu_cores",
+	                         (int)machine->n_cores, "hugepages", machine->hugepages, "results");
+	save(report);
+	printf("command  %s\n", command);
+	printf("GPU      %s\n", gpu ? gpu : "none");
+	printf("CPU      %s, %u threads on %u cores, %s\n", machine->cpu_name, machine->n_cpus,
+	       machine->n_cores, machine->hugepages ? "hugepages" : "no hugepages");
+	if (!options->soak)
+		printf("runs     median of %u x %g s\n", options->runs, options->seconds);
+	printf("\n%-9s %-12s %-8s %5s %5s %-5s %8s %8s %6s\n", "row", "input", "side", "lanes",
+	       "cores", "steer", "Mpps", "Gbit/s", "burst");
+}
+
+static void print_cell(int width, int decimals, double value)
+{
+	if (value > 0)
+		printf(" %*.*f", width, decimals, value);
+	else
+		printf(" %*s", width, "-");
+}
+
+/* Record the runs in their order, then their median, which is returned. */
+static double summarize(json_t *entry, const char *key, double *values, uint32_t runs)
+{
+	char runs_key[32];
+
+	if (!runs ||
+	    median(memcpy((double[MAX_RUNS]){0}, values, runs * sizeof(*values)), runs) <= 0)
+		return 0;
+
+	json_t *each = json_array();
+
+	for (uint32_t i = 0; i < runs; i++)
+		json_array_append_new(each, json_real(values[i]));
+	snprintf(runs_key, sizeof(runs_key), "%s_runs", key);
+	json_object_set_new(entry, key, json_real(median(values, runs)));
+	json_object_set_new(entry, runs_key, each);
+	return median(values, runs);
+}
+
+static void add_rates(struct report *report, struct result *result, json_t *entry)
+{
+	static const char *const names[N_PERCENTILES][2] = {
+		{"p50", "p50_us"}, {"p99", "p99_us"}, {"p99.9", "p999_us"}};
+	double gbps = summarize(entry, "gbps", result->gbps, result->runs);
+
+	print_cell(8, 2, summarize(entry, "mpps", result->mpps, result->runs));
+	print_cell(8, 1, gbps);
+	print_cell(6, 1, result->bursts ? (double)result->packets / (double)result->bursts : 0);
+	if (strcmp(result->row, "link") == 0)
+		report->link_gbps = gbps;
+	if (strcmp(result->row, "payload") == 0 && report->link_gbps > 0) {
+		printf("  %.1f%% of the link", 100 * gbps / report->link_gbps);
+		json_object_set_new(entry, "link_share", json_real(gbps / report->link_gbps));
+	}
+	for (int i = 0; i < N_PERCENTILES; i++) {
+		double us = summarize(entry, names[i][1], result->latency_us[i], result->runs);
+
+		if (us > 0)
+			printf("  %s %.1f us", names[i][0], us);
+	}
+}
+
+static void add_variant(const struct report *report, const struct variant *variant, json_t *entry)
+{
+	json_t *settings = json_object();
+
+	for (uint32_t i = 0; i < report->options->n_settings; i++) {
+		printf("  %s=%s", report->options->settings[i].key, variant->values[i]);
+		json_object_set_new(settings, report->options->settings[i].key,
+		                    text(variant->values[i]));
+	}
+	json_object_set_new(entry, "lanes", json_integer(variant->lanes));
+	json_object_set_new(entry, "settings", settings);
+}
+
+void report_add(struct report *report, struct result *result)
+{
+	json_t *entry = json_pack(
+		"{ss so ss si ss* ss* sf sI sI sI sb}", "row", result->row, "input",
+		text(result->input), "side", result->side, "cores", (int)result->cores, "steering",
+		result->steering, "note", result->note, "seconds", result->seconds, "packets",
+		(json_int_t)result->packets, "forwarded", (json_int_t)result->forwarded, "bursts",
+		(json_int_t)result->bursts, "verdicts_checked", result->verdicts_checked);
+
+	printf("%-9s %-12s %-8s", result->row, result->input, result->side);
+	print_cell(5, 0, result->variant ? result->variant->lanes : 0);
+	print_cell(5, 0, result->cores);
+	printf(" %-5s", result->steering ? result->steering : "-");
+	add_rates(report, result, entry);
+	if (result->variant)
+		add_variant(report, result->variant, entry);
+	if (result->note)
+		printf("  %s", result->note);
+	if (result->error[0]) {
+		printf("  FAILED: %s", result->error);
+		json_object_set_new(entry, "error", text(result->error));
+		report->failed = true;
+	}
+	putchar('\n');
+	json_array_append_new(json_object_get(report->root, "results"), entry);
+	save(report);
+}
+
+int report_end(struct report *report)
+{
+	json_decref(report->root);
+	if (fflush(stdout) || ferror(stdout))
+		die(EXIT_FAILED, "cannot write the table");
+	return report->failed ? EXIT_FAILED : 0;
+}

@@ -1,0 +1,280 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "trial.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <rte_errno.h>
+
+#include "util.h"
+
+/* For starting and stopping, beyond the time that is measured. */
+#define GRACE_S 30
+#define CHECK_EVERY_S 0.1
+#define DRAIN_S 5
+#define SPARE_MBUFS 1023
+
+extern const struct wpl_catalog touch_catalog;
+
+static void print_message(void *user __rte_unused, enum wpl_log_level level, const char *message)
+{
+	if (level != WPL_LOG_INFO)
+		fprintf(stderr, "warpline-bench: %s\n", message);
+}
+
+struct wpl_engine *trial_create(const struct options *options, const struct variant *variant,
+                                const struct chain *chain, double life_s)
+{
+	struct wpl_engine_opts opts = {
+		.size = sizeof(opts),
+		.engine = variant->engine,
+		.lanes = variant->lanes,
+		.catalog = chain->touch ? &touch_catalog : NULL,
+		.log = print_message,
+	};
+	struct wpl_engine *engine;
+	char deadline[24];
+
+	if (wpl_engine_create(&opts, &engine))
+		die(EXIT_FAILED, "cannot create an engine");
+	snprintf(deadline, sizeof(deadline), "%.0f", life_s + GRACE_S);
+
+	int error = wpl_engine_set(engine, "gpu.deadline_s", deadline);
+
+	for (uint32_t i = 0; i < options->n_settings && !error; i++)
+		error = wpl_engine_set(engine, options->settings[i].key, variant->values[i]);
+	if (!error && chain->filter)
+		error = wpl_engine_load(engine, "filter", &chain->filter, 1);
+	if (!error && chain->firewall)
+		error = wpl_engine_load(engine, "firewall", &chain->firewall, 1);
+	if (!error && chain->touch)
+		error = wpl_engine_load(engine, "touch", NULL, 0);
+	if (error)
+		die(error == -ENOMEM ? EXIT_FAILED : EXIT_USAGE, "%s", wpl_engine_error(engine));
+	return engine;
+}
+
+static bool succeeded(int error, const struct wpl_engine *engine, struct result *result)
+{
+	if (error < 0)
+		result_fail(result, "%s", wpl_engine_error(engine));
+	return error >= 0;
+}
+
+bool trial_attach(struct wpl_engine *engine, uint16_t port, uint16_t peer, struct result *result)
+{
+	struct wpl_port_opts opts = {
+		.size = sizeof(opts),
+		.port = port,
+		.peer = peer,
+		.rx_queues = (uint16_t)result->variant->lanes,
+		.tx_queues = (uint16_t)result->variant->lanes,
+		.symmetric_rss = true,
+	};
+
+	return succeeded(wpl_engine_attach_port(engine, &opts), engine, result);
+}
+
+bool trial_add_pool(struct wpl_engine *engine, struct rte_mempool *pool, struct result *result)
+{
+	return succeeded(wpl_engine_add_pool(engine, pool), engine, result);
+}
+
+bool trial_start(struct wpl_engine *engine, struct result *result)
+{
+	unsigned int lcores[RTE_MAX_LCORE];
+
+	for (uint32_t i = 0; i < result->cores; i++)
+		lcores[i] = i + 1;
+	watchdog(GRACE_S);
+	return succeeded(wpl_engine_start(engine, lcores, result->cores), engine, result);
+}
+
+bool trial_wait(struct wpl_engine *engine, double seconds, struct result *result)
+{
+	double end = now_s() + seconds;
+
+	do {
+		watchdog(GRACE_S);
+		if (!succeeded(wpl_engine_check(engine), engine, result))
+			return false;
+		sleep_s(RTE_MIN(end - now_s(), CHECK_EVERY_S));
+	} while (now_s() < end);
+	return true;
+}
+
+void trial_stop(struct wpl_engine *engine, struct result *result)
+{
+	watchdog(GRACE_S);
+	succeeded(wpl_engine_stop(engine), engine, result);
+	watchdog(0);
+}
+
+static bool is_a_verdict(const char *reason)
+{
+	static const char *const stages[] = {"filter.", "firewall.", "touch."};
+
+	for (size_t i = 0; i < RTE_DIM(stages); i++) {
+		if (strncmp(reason, stages[i], strlen(stages[i])) == 0)
+			return true;
+	}
+	return false;
+}
+
+static void check_count(const char *name, uint64_t counted, uint64_t seen, struct result *result)
+{
+	if (counted != seen)
+		result_fail(result, "the engine counts %" PRIu64 " %s, the port %" PRIu64, counted,
+		            name, seen);
+}
+
+void trial_check_counters(struct wpl_engine *engine, struct result *result)
+{
+	int count = wpl_engine_counters(engine, NULL, 0);
+	uint64_t dropped = 0;
+
+	if (!succeeded(count, engine, result))
+		return;
+
+	struct wpl_counter *counters = allocate((size_t)count, sizeof(*counters));
+
+	count = wpl_engine_counters(engine, counters, (uint32_t)count);
+	for (const struct wpl_counter *counter = counters; counter < counters + count; counter++) {
+		if (counter->kind == WPL_COUNTER_DROPPED) {
+			dropped += counter->value;
+			if (counter->value && !is_a_verdict(counter->name))
+				result_fail(result, "%" PRIu64 " packets lost to %s",
+				            counter->value, counter->name);
+		} else if (strcmp(counter->name, "received") == 0) {
+			check_count(counter->name, counter->value, result->packets, result);
+		} else if (strcmp(counter->name, "forwarded") == 0) {
+			check_count(counter->name, counter->value, result->forwarded, result);
+		} else if (strcmp(counter->name, "engine.bursts") == 0) {
+			result->bursts = counter->value;
+		}
+	}
+	check_count("dropped", dropped, result->packets - result->forwarded, result);
+	free(counters);
+}
+
+/* The percentiles of what was added between two histograms: each bin counts as its upper edge. */
+static void add_percentiles(const uint64_t *before, const uint64_t *after, struct result *result)
+{
+	static const double shares[N_PERCENTILES] = {0.5, 0.99, 0.999};
+	uint64_t total = 0;
+
+	for (uint32_t bin = 0; bin < LATENCY_BINS; bin++)
+		total += after[bin] - before[bin];
+	for (int i = 0; i < N_PERCENTILES; i++) {
+		uint32_t bins = 0;
+
+		for (uint64_t seen = 0; (double)seen < shares[i] * (double)total; bins++)
+			seen += after[bins] - before[bins];
+		result->latency_us[i][result->runs] = bins * LATENCY_BIN_NS / 1e3;
+		if (bins == LATENCY_BINS)
+			result->note = "(10000 us stands for that or more)";
+	}
+}
+
+static bool measure_once(struct wpl_engine *engine, const struct replay *replay, bool paced,
+                         struct result *result)
+{
+	static uint64_t bins_before[LATENCY_BINS];
+	static uint64_t bins_after[LATENCY_BINS];
+
+	if (paced)
+		replay_latencies(replay, bins_before);
+
+	double start = now_s();
+	struct replay_totals before = replay_totals(replay);
+
+	if (!trial_wait(engine, result->seconds, result))
+		return false;
+
+	struct replay_totals after = replay_totals(replay);
+	double seconds = now_s() - start;
+
+	if (paced) {
+		replay_latencies(replay, bins_after);
+		add_percentiles(bins_before, bins_after, result);
+	}
+	result->mpps[result->runs] = (double)(after.returned - before.returned) / seconds / 1e6;
+	result->gbps[result->runs] =
+		(double)(after.returned_bytes - before.returned_bytes) * 8 / seconds / 1e9;
+	result->runs++;
+	return true;
+}
+
+/* A lane may be slow to start on a busy machine, but one that gives nothing back is broken. */
+static bool warm_up(struct wpl_engine *engine, const struct replay *replay, struct result *result)
+{
+	double end = now_s() + DRAIN_S;
+
+	while (trial_wait(engine, RTE_MIN(result->seconds / 5, 0.3), result)) {
+		if (replay_totals(replay).returned)
+			return true;
+		if (now_s() > end) {
+			result_fail(result, "no packet came out of the engine");
+			break;
+		}
+	}
+	return false;
+}
+
+static void check_replay(struct wpl_engine *engine, const struct replay *replay,
+                         struct result *result)
+{
+	struct replay_totals totals = replay_totals(replay);
+
+	result->packets = totals.received;
+	result->forwarded = totals.forwarded;
+	trial_check_counters(engine, result);
+	if (totals.returned != totals.received)
+		result_fail(result, "%" PRIu64 " mbufs went in and %" PRIu64 " came back",
+		            totals.received, totals.returned);
+	if (result->verdicts_checked && totals.unexpected)
+		result_fail(result, "%" PRIu64 " of %" PRIu64 " verdicts are wrong",
+		            totals.unexpected, totals.received);
+}
+
+void trial_replay(const struct options *options, const struct chain *chain,
+                  struct workload *workload, double pace_pps, struct result *result)
+{
+	struct replay_opts opts = {
+		.queues = result->variant->lanes,
+		.steering = strcmp(options->steer, "hash") == 0   ? STEER_HASH
+	                    : strcmp(options->steer, "even") == 0 ? STEER_EVEN
+	                                                          : STEER_AUTO,
+		.pace_pps = pace_pps,
+		.all_pass = !chain->firewall && !chain->touch,
+	};
+	struct wpl_engine *engine =
+		trial_create(options, result->variant, chain, options->runs * options->seconds);
+	struct replay *replay = replay_create(workload, &opts);
+	/* The engine copies into its first pool, and a workload's has nothing to give. */
+	struct rte_mempool *spare = rte_pktmbuf_pool_create(
+		"spare", SPARE_MBUFS, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY);
+	uint16_t port = replay_port(replay);
+
+	if (!spare)
+		die(EXIT_FAILED, "cannot create a pool: %s", rte_strerror(rte_errno));
+	result->seconds = options->seconds;
+	result->steering = replay_steering(replay) == STEER_EVEN ? "even" : "hash";
+	if (trial_add_pool(engine, spare, result) &&
+	    trial_add_pool(engine, workload->pool, result) &&
+	    trial_attach(engine, port, port, result) && trial_start(engine, result)) {
+		replay_run(replay, true);
+		for (bool well = warm_up(engine, replay, result);
+		     well && result->runs < options->runs;)
+			well = measure_once(engine, replay, pace_pps > 0, result);
+		replay_run(replay, false);
+		trial_stop(engine, result);
+		check_replay(engine, replay, result);
+	}
+	watchdog(GRACE_S);
+	wpl_engine_destroy(engine);
+	watchdog(0);
+	rte_mempool_free(spare);
+	replay_destroy(replay);
+}
