@@ -89,7 +89,7 @@ static void choose_engine(struct machine *machine, struct options *options)
 		return;
 	}
 	if (strcmp(options->engine, "gpu") == 0)
-		die(EXIT_FAILED, "%s", why);
+		die(EXIT_FAILED, "no usable GPU: %s", why);
 	fprintf(stderr, "warpline-bench: measuring the cpu engine: %s\n", why);
 	options->engine = "cpu";
 }

@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-bench_sources = files(
-  'frames.c',
+replay_sources = files('frames.c', 'port.c', 'replay.c', 'util.c')
+bench_sources = replay_sources + files(
   'machine.c',
   'main.c',
   'options.c',
   'peer_acl.c',
-  'port.c',
-  'replay.c',
   'report.c',
   'rows.c',
   'ruleset.c',
@@ -15,7 +13,6 @@ bench_sources = files(
   'touch/touch.c',
   'touch/touch_catalog.c',
   'trial.c',
-  'util.c',
 )
 if have_cuda
   bench_sources += files('peer_link.c')

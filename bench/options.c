@@ -18,7 +18,7 @@
 
 static const char help[] =
 	"usage: warpline-bench [OPTION]...        rates and latency, beside their limits and "
-        "peers\n"
+	"peers\n"
 	"       warpline-bench soak [OPTION]...   check every verdict of a long run\n"
 	"\n"
 	"A LIST has commas. Every combination of --lanes, --cores and --set values is run.\n"

@@ -1,3 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 # ../meson.build explains the keys.
+tests += {'file': files('test_bench.py'), 'engine': true}
+tests += {'file': files('test_replay.c'), 'sources': replay_sources}

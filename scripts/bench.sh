@@ -1,0 +1,69 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+
+# usage: bench.sh [--no-build] [--reserve-hugepages MB] [soak] [OPTION]...
+#
+# Build, unless this is a bundle, and run the benchmark: on the GPU if there is one, and on
+# hugepages if enough are free. docs/performance.md describes it.
+#
+#   --no-build              take the build folder as it is
+#   --reserve-hugepages MB  add so many for this run, and give them back after it; needs root.
+#                           The standard rows need 3200
+
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+program=$build/bench/warpline-bench
+pool=/proc/sys/vm/nr_hugepages
+added=0
+
+release_hugepages() {
+	local now
+
+	now=$(<"$pool")
+	echo $((now > added ? now - added : 0)) >"$pool"
+}
+
+reserve_hugepages() {
+	local page_kb before wanted
+
+	[[ -w $pool ]] || die "cannot write $pool: run as root, or without --reserve-hugepages"
+	page_kb=$(awk '$1 == "Hugepagesize:" { print $2 }' /proc/meminfo)
+	wanted=$((($1 * 1024 + page_kb - 1) / page_kb))
+	before=$(<"$pool")
+	trap release_hugepages EXIT
+	echo $((before + wanted)) >"$pool" || true
+	added=$(($(<"$pool") - before))
+	((added >= wanted)) || say "the system gave only $added of $wanted hugepages"
+}
+
+do_build=true
+megabytes=
+help=false
+options=()
+while (($#)); do
+	case $1 in
+	--no-build) do_build=false ;;
+	--reserve-hugepages)
+		[[ ${2:-} =~ ^[1-9][0-9]{0,6}$ ]] || bad_usage "--reserve-hugepages needs a size in MB"
+		megabytes=$2
+		shift
+		;;
+	-h | --help) help=true ;;
+	*) options+=("$1") ;;
+	esac
+	shift
+done
+
+if $help; then
+	usage
+	[[ ! -x $program ]] || "$program" --help
+	exit
+fi
+if $do_build && ! in_bundle; then
+	"$root/scripts/build.sh" bench/warpline-bench >&2
+fi
+[[ -x $program ]] || die "$program is not built"
+[[ -z $megabytes ]] || reserve_hugepages "$megabytes"
+"$program" "${options[@]}"
