@@ -237,7 +237,7 @@ bool wpl_lane_add(struct wpl_lane *lane, const struct wpl_input *input)
 	if (!item)
 		return false;
 	lane->origins[wpl_lane_side(lane, item) + lane->rx.count] = (struct wpl_origin){
-		input->time_ns, wpl_max(input->wire_len, mbuf->pkt_len), input->link};
+		input->time_ns, input->wire_len ? input->wire_len : mbuf->pkt_len, input->link};
 	add(lane, item, mbuf, input->port, 0, 0, 0);
 	if (lane->rx.count == lane->burst_packets)
 		wpl_lane_flush(lane);

@@ -177,7 +177,7 @@ static bool reshape(struct wpl_lane *lane, struct wpl_result *result,
 		mbuf->data_off = (uint16_t)(mbuf->data_off + verdict->shift);
 		mbuf->pkt_len = mbuf->data_len = (uint16_t)verdict->len;
 	}
-	result->wire_len += verdict->len - old_len;
+	result->wire_len = wpl_max(result->wire_len, old_len) + verdict->len - old_len;
 	return true;
 }
 

@@ -167,7 +167,7 @@ WPL_DP bool wpl_pkt_resize(struct wpl_pkt *pkt, int32_t front, int32_t back)
 	pkt->shift -= front;
 	pkt->tail_growth = (uint16_t)(growth > 0 ? growth : 0);
 	pkt->have = back ? (uint32_t)len : pkt->have + (uint32_t)front;
-	pkt->wire_len += (uint32_t)(front + back);
+	pkt->wire_len = wpl_max(pkt->wire_len, pkt->len) + (uint32_t)(front + back);
 	pkt->len = (uint32_t)len;
 	pkt->dirty_from = wpl_min(from > 0 ? (uint32_t)from : 0, pkt->len);
 	pkt->dirty_to = wpl_min(to > 0 ? (uint32_t)to : 0, pkt->len);
