@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 lib_sources += files(
+  'parse.c',
+  'reader.c',
 )
