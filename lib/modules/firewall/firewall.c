@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The firewall's descriptor, and the compiler from rules to its image. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+#include "firewall_image.h"
+#include "firewall_rules.h"
+
+/* Everything but the ports. */
+static struct wpl_classifier_rule entry_for(const struct wpl_firewall_rule *rule, uint32_t number,
+                                            bool v6)
+{
+	struct wpl_classifier_rule entry = {
+		.rank = WPL_FIREWALL_RANK(number, rule->line, rule->allows),
+		.range = {{0, UINT16_MAX}, {0, UINT16_MAX}},
+	};
+	uint32_t per_address = v6 ? 4 : 1;
+
+	if (rule->proto != WPL_FIREWALL_ANY_PROTO) {
+		entry.value[0] = (uint64_t)rule->proto << WPL_FIREWALL_PROTO_SHIFT;
+		entry.mask[0] = (uint64_t)UINT8_MAX << WPL_FIREWALL_PROTO_SHIFT;
+	}
+	for (uint32_t i = 0; i < 2 * per_address; i++) {
+		const struct wpl_prefix *prefix = &rule->sides[i / per_address].prefix;
+		uint32_t shift = i % 2 ? 0 : 32;
+
+		entry.value[1 + i / 2] |= (uint64_t)prefix->words[i % per_address] << shift;
+		entry.mask[1 + i / 2] |= (uint64_t)wpl_prefix_mask(prefix, i % per_address)
+		                         << shift;
+	}
+	return entry;
+}
+
+static int add_with_ports(struct wpl_classifier *classifier, const struct wpl_firewall_rules *file,
+                          const struct wpl_firewall_rule *rule, struct wpl_classifier_rule *entry)
+{
+	const struct wpl_range *ranges[2];
+	struct wpl_range whole[2];
+	uint32_t counts[2];
+	int error = 0;
+
+	entry->value[0] |= WPL_FIREWALL_HAS_PORTS;
+	entry->mask[0] |= WPL_FIREWALL_HAS_PORTS;
+	for (uint32_t i = 0; i < 2; i++) {
+		ranges[i] = file->ranges + rule->sides[i].first_range;
+		counts[i] = rule->sides[i].n_ranges;
+		if (error || rule->spread[i] || counts[i] < 2)
+			continue;
+		error = wpl_classifier_add_list(classifier, ranges[i], counts[i], &entry->list[i]);
+		whole[i] = (struct wpl_range){ranges[i][0].low, ranges[i][counts[i] - 1].high};
+		ranges[i] = &whole[i];
+		counts[i] = 1;
+	}
+	for (uint32_t pair = 0; pair < counts[0] * counts[1] && !error; pair++) {
+		entry->range[0] = ranges[0][pair / counts[1]];
+		entry->range[1] = ranges[1][pair % counts[1]];
+		error = wpl_classifier_add(classifier, entry);
+	}
+	return error;
+}
+
+static int add_rules(struct wpl_classifier *classifier, const struct wpl_firewall_rules *file,
+                     bool v6, bool without_ports)
+{
+	int error = 0;
+
+	for (uint32_t i = 0; i < file->n_rules && !error; i++) {
+		const struct wpl_firewall_rule *rule = &file->rules[i];
+		struct wpl_classifier_rule entry;
+
+		if (rule->ip_version == (v6 ? 4 : 6) ||
+		    (without_ports && (!rule->has_ports || rule->repeats)))
+			continue;
+		entry = entry_for(rule, i, v6);
+		if (without_ports) {
+			entry.value[0] |= rule->allows ? WPL_FIREWALL_ALLOWS : 0;
+			entry.mask[0] |= WPL_FIREWALL_ALLOWS;
+		}
+		error = rule->has_ports && !without_ports
+		                ? add_with_ports(classifier, file, rule, &entry)
+		                : wpl_classifier_add(classifier, &entry);
+	}
+	return error;
+}
+
+/* Build a classifier at the end of the image. */
+static int append_classifier(const struct wpl_firewall_rules *file, uint32_t which, uint64_t seed,
+                             struct wpl_compiled *out)
+{
+	bool v6 = which == WPL_FIREWALL_V6 || which == WPL_FIREWALL_V6_NO_PORTS;
+	struct wpl_classifier *classifier =
+		wpl_classifier_create(v6 ? WPL_FIREWALL_V6_WORDS : WPL_FIREWALL_V4_WORDS, seed);
+	size_t bytes = 0;
+	int error = classifier ? add_rules(classifier, file, v6, which >= WPL_FIREWALL_V4_NO_PORTS)
+	                       : -ENOMEM;
+
+	if (!error)
+		error = wpl_classifier_plan(classifier, (struct wpl_classifier_room){0}, &bytes);
+	if (!error) {
+		uint8_t *image = realloc(out->image, out->image_bytes + bytes);
+
+		if (image) {
+			wpl_classifier_write(classifier, image + out->image_bytes);
+			out->image = image;
+			out->image_bytes += bytes;
+		} else {
+			error = -ENOMEM;
+		}
+	}
+	wpl_classifier_destroy(classifier);
+	return error;
+}
+
+static int make_image(const struct wpl_firewall_rules *file, struct wpl_compiled *out)
+{
+	struct wpl_firewall_image header;
+	uint64_t seed;
+
+	if (getrandom(&seed, sizeof(seed), 0) != sizeof(seed))
+		return -errno;
+	memset(&header, 0, sizeof(header));
+	header.default_rank =
+		WPL_FIREWALL_RANK(file->n_rules, file->default_line, file->default_allows);
+	out->image_bytes = sizeof(header);
+	for (uint32_t which = 0; which < WPL_FIREWALL_N_CLASSIFIERS; which++) {
+		int error;
+
+		header.offsets[which] = out->image_bytes;
+		error = append_classifier(file, which, seed, out);
+		if (error)
+			return error;
+	}
+	memcpy(out->image, &header, sizeof(header));
+	return 0;
+}
+
+/* The default line is counted after the rules. */
+static int list_lines(const struct wpl_firewall_rules *file, struct wpl_compiled *out)
+{
+	out->rule_lines = calloc(file->n_rules + 1, sizeof(*out->rule_lines));
+	if (!out->rule_lines)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < file->n_rules; i++)
+		out->rule_lines[i] = file->rules[i].line;
+	out->rule_lines[file->n_rules] = file->default_line;
+	out->n_rules = file->n_rules + (file->default_line != 0);
+	return 0;
+}
+
+static int build_rules(struct wpl_firewall_rules *file, struct wpl_compiled *out)
+{
+	int error = wpl_firewall_study_ports(file);
+
+	if (!error)
+		error = make_image(file, out);
+	return error ? error : list_lines(file, out);
+}
+
+static int compile(const struct wpl_build *build, struct wpl_compiled *out)
+{
+	struct wpl_firewall_rules file = {0};
+	int error;
+
+	if (build->n_args != 1)
+		return wpl_build_error(build, NULL, 0, "the firewall takes one rule file, not %u",
+		                       build->n_args);
+	error = wpl_firewall_parse(build, build->args[0], &file);
+	if (!error) {
+		error = build_rules(&file, out);
+		if (error)
+			error = wpl_build_error(build, build->args[0], 0,
+			                        "cannot compile %u rules: %s", file.n_rules,
+			                        error == -E2BIG ? "their tables would pass 8 GiB"
+			                                        : strerror(-error));
+	}
+	free(file.rules);
+	free(file.ranges);
+	return error;
+}
+
+static const struct wpl_counter_def counters[WPL_FIREWALL_N_COUNTERS] = {
+	[WPL_FIREWALL_DENIED] = {"firewall.denied", "dropped by a rule or by the default", true},
+	[WPL_FIREWALL_MALFORMED] = {"firewall.malformed",
+                                    "the link or IP headers could not be decoded", true},
+	[WPL_FIREWALL_NO_PORTS] = {"firewall.no_ports",
+                                   "the verdict depends on ports that the packet lacks", true},
+};
+
+const struct wpl_module wpl_firewall_module = {
+	.name = "firewall",
+	.rank = WPL_RANK_FIREWALL,
+	.flags = WPL_MODULE_DECODES,
+	.counters = counters,
+	.n_counters = WPL_FIREWALL_N_COUNTERS,
+	.compile = compile,
+};

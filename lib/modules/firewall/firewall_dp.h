@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The firewall's data path. firewall_image.h has the design. */
+#ifndef WPL_FIREWALL_DP_H
+#define WPL_FIREWALL_DP_H
+
+#include "dp/stage.h"
+#include "firewall_image.h"
+
+WPL_DP uint64_t wpl_firewall_join(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
+WPL_DP const struct wpl_classify_image *wpl_firewall_part(const struct wpl_firewall_image *image,
+                                                          uint32_t which)
+{
+	uint64_t offset = which == WPL_FIREWALL_V4 ? sizeof(*image) : image->offsets[which];
+
+	return (const struct wpl_classify_image *)((const uint8_t *)image + offset);
+}
+
+/* Search `v4`, or the IPv6 classifier that goes with it. */
+WPL_CLASSIFY_INLINE uint64_t wpl_firewall_search(const struct wpl_firewall_image *image,
+                                                 uint32_t v4, const struct wpl_headers *hdr,
+                                                 uint64_t flags, struct wpl_classify_cost *cost)
+{
+	uint64_t key[WPL_FIREWALL_V6_WORDS];
+
+	key[0] = flags | (uint64_t)hdr->proto << WPL_FIREWALL_PROTO_SHIFT |
+	         (uint32_t)hdr->dport << 16 | hdr->sport;
+	if (hdr->ip_version == 4) {
+		key[1] = wpl_firewall_join(hdr->src[0], hdr->dst[0]);
+		return wpl_classify_counted(wpl_firewall_part(image, v4), key,
+		                            WPL_FIREWALL_V4_WORDS, cost);
+	}
+	key[1] = wpl_firewall_join(hdr->src[0], hdr->src[1]);
+	key[2] = wpl_firewall_join(hdr->src[2], hdr->src[3]);
+	key[3] = wpl_firewall_join(hdr->dst[0], hdr->dst[1]);
+	key[4] = wpl_firewall_join(hdr->dst[2], hdr->dst[3]);
+	return wpl_classify_counted(wpl_firewall_part(image, v4 + 1), key, WPL_FIREWALL_V6_WORDS,
+	                            cost);
+}
+
+/* Whether a rule with ports, and with the other action, stands before the one of this rank. */
+WPL_DP_COLD bool wpl_firewall_ports_matter(const struct wpl_firewall_image *image,
+                                           const struct wpl_headers *hdr, uint64_t rank)
+{
+	struct wpl_classify_cost unused = {0, 0};
+
+	return wpl_firewall_search(image, WPL_FIREWALL_V4_NO_PORTS, hdr,
+	                           rank & 1 ? 0 : WPL_FIREWALL_ALLOWS, &unused) < rank;
+}
+
+/* Whether decoding failed before it found the transport header. */
+WPL_DP bool wpl_firewall_is_unreadable(const struct wpl_headers *hdr)
+{
+	return hdr->error != WPL_DECODE_OK && hdr->error != WPL_DECODE_BAD_TRANSPORT &&
+	       !(hdr->error == WPL_DECODE_CUT_SHORT && hdr->l4);
+}
+
+WPL_DP void wpl_firewall_packet(const struct wpl_ctx *ctx, const struct wpl_firewall_image *image,
+                                struct wpl_pkt *pkt)
+{
+	const struct wpl_headers *hdr = &pkt->hdr;
+	struct wpl_classify_cost unused = {0, 0};
+	uint64_t rank;
+	uint32_t line;
+
+	if (WPL_UNLIKELY(wpl_firewall_is_unreadable(hdr))) {
+		wpl_fault(ctx, pkt, WPL_FIREWALL_MALFORMED);
+		return;
+	}
+	if (!hdr->ip_version) {
+		wpl_decide(ctx, pkt, 0);
+		return;
+	}
+	rank = wpl_firewall_search(image, WPL_FIREWALL_V4, hdr,
+	                           hdr->flags & WPL_HDR_PORTS ? WPL_FIREWALL_HAS_PORTS : 0,
+	                           &unused);
+	if (rank == WPL_CLASSIFY_MISS)
+		rank = image->default_rank;
+	if (WPL_UNLIKELY(!(hdr->flags & (WPL_HDR_PORTS | WPL_HDR_LATER_FRAGMENT))) &&
+	    wpl_firewall_proto_has_ports(hdr->proto) &&
+	    wpl_firewall_ports_matter(image, hdr, rank)) {
+		wpl_fault(ctx, pkt, WPL_FIREWALL_NO_PORTS);
+		return;
+	}
+
+	line = (uint32_t)rank >> 1;
+	if (line)
+		wpl_hit(ctx, (uint32_t)(rank >> 32));
+	if (rank & 1)
+		wpl_decide(ctx, pkt, line);
+	else
+		wpl_drop(ctx, pkt, WPL_FIREWALL_DENIED, line);
+}
+
+WPL_DP void wpl_firewall_run(const struct wpl_ctx *ctx)
+{
+	const struct wpl_firewall_image *image = (const struct wpl_firewall_image *)wpl_image(ctx);
+
+	WPL_EACH_PACKET(ctx, pkt)
+		wpl_firewall_packet(ctx, image, pkt);
+}
+
+#endif

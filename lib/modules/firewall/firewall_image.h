@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The firewall: the first rule that matches a packet's protocol, addresses and ports decides.
+ *
+ * The image holds a classifier (dp/classify.h) for each IP version, and a second one for packets
+ * whose ports are missing, which holds the rules with ports as if they had none. It tells whether
+ * the ports could have changed the verdict. There is no state, and nothing but pkt->hdr is read.
+ */
+#ifndef WPL_FIREWALL_IMAGE_H
+#define WPL_FIREWALL_IMAGE_H
+
+#include "dp/classify.h"
+
+enum wpl_firewall_counter {
+	WPL_FIREWALL_DENIED,
+	WPL_FIREWALL_MALFORMED,
+	WPL_FIREWALL_NO_PORTS,
+	WPL_FIREWALL_N_COUNTERS
+};
+
+/*
+ * The key. Word 0, from the lowest bit: source port, destination port, protocol, these flags. Then
+ * the addresses: a word with both of IPv4's, or two for each of IPv6's; the source comes first.
+ */
+#define WPL_FIREWALL_PROTO_SHIFT 32
+#define WPL_FIREWALL_HAS_PORTS (1ull << 40)
+#define WPL_FIREWALL_ALLOWS (1ull << 41) /* where ports are missing: the action asked about */
+#define WPL_FIREWALL_V4_WORDS 2u
+#define WPL_FIREWALL_V6_WORDS 5u
+
+/* A rank is the whole answer: the rule's number, then its line, then whether it allows. */
+#define WPL_FIREWALL_RANK(rule, line, allows)                                                      \
+	((uint64_t)(rule) << 32 | (uint64_t)(line) << 1 | (allows))
+
+enum wpl_firewall_classifier {
+	WPL_FIREWALL_V4,
+	WPL_FIREWALL_V6,
+	WPL_FIREWALL_V4_NO_PORTS,
+	WPL_FIREWALL_V6_NO_PORTS,
+	WPL_FIREWALL_N_CLASSIFIERS
+};
+
+/* The classifiers follow, IPv4's at once: finding that one takes no read. */
+struct WPL_ALIGNED(128) wpl_firewall_image {
+	uint64_t default_rank; /* its line is 0 if the file has no default line */
+	uint64_t offsets[WPL_FIREWALL_N_CLASSIFIERS];
+};
+
+WPL_DP bool wpl_firewall_proto_has_ports(uint32_t proto)
+{
+	return proto == 6 || proto == 17 || proto == 132;
+}
+
+#endif
