@@ -8,7 +8,7 @@
 
 static size_t draft_size(uint32_t words)
 {
-	return offsetof(struct wpl_draft, word) + words * sizeof(struct wpl_classify_word);
+	return offsetof(struct wpl_draft, word) + words * sizeof(struct wpl_bits);
 }
 
 static size_t round_up(size_t value, size_t step)
@@ -16,8 +16,7 @@ static size_t round_up(size_t value, size_t step)
 	return (value + step - 1) / step * step;
 }
 
-/* The array with room for `needed` bytes, or NULL with the array as it was. */
-static void *grow(void *array, size_t *room, size_t needed)
+void *wpl_classifier_grow(void *array, size_t *room, size_t needed)
 {
 	if (needed <= *room)
 		return array;
@@ -27,7 +26,7 @@ static void *grow(void *array, size_t *room, size_t needed)
 	return array;
 }
 
-uint64_t wpl_classifier_random(struct wpl_classifier *classifier)
+static uint64_t next_random(struct wpl_classifier *classifier)
 {
 	classifier->random += 0x9e3779b97f4a7c15u;
 	return wpl_classify_mix(classifier->random, classifier->random ^ 0xd1342543de82ef95u);
@@ -44,7 +43,7 @@ struct wpl_classifier *wpl_classifier_create(uint32_t words, uint64_t seed)
 		return NULL;
 	classifier->words = words;
 	classifier->random = seed;
-	classifier->hash_key = wpl_classifier_random(classifier);
+	classifier->hash_key = next_random(classifier);
 	return classifier;
 }
 
@@ -52,12 +51,12 @@ static void free_drafts(struct wpl_classifier *classifier)
 {
 	free(classifier->draft_bytes);
 	free(classifier->lists);
-	free(classifier->nodes);
-	free(classifier->chain_ends);
+	free(classifier->forest.links);
+	free(classifier->forest.nodes);
 	classifier->draft_bytes = NULL;
 	classifier->lists = NULL;
-	classifier->nodes = NULL;
-	classifier->chain_ends = NULL;
+	classifier->forest.links = NULL;
+	classifier->forest.nodes = NULL;
 }
 
 void wpl_classifier_destroy(struct wpl_classifier *classifier)
@@ -65,6 +64,7 @@ void wpl_classifier_destroy(struct wpl_classifier *classifier)
 	if (!classifier)
 		return;
 	free_drafts(classifier);
+	free(classifier->copies);
 	free(classifier->tables);
 	free(classifier->order);
 	free(classifier->notes);
@@ -88,7 +88,8 @@ int wpl_classifier_add_list(struct wpl_classifier *classifier, const struct wpl_
 		return -EINVAL;
 	if (end / 4 > WPL_CLASSIFY_LINK)
 		return -E2BIG;
-	lists = grow(classifier->lists, &classifier->list_room, end * sizeof(*lists));
+	lists = wpl_classifier_grow(classifier->lists, &classifier->list_room,
+	                            end * sizeof(*lists));
 	if (!lists)
 		return -ENOMEM;
 	memset(lists + start, 0, (end - start) * sizeof(*lists));
@@ -106,7 +107,7 @@ int wpl_draft_from_rule(struct wpl_draft *draft, const struct wpl_classifier_rul
 {
 	if (rule->rank == WPL_CLASSIFY_MISS)
 		return -EINVAL;
-	*draft = (struct wpl_draft){.rank = rule->rank, .table = WPL_NO_TABLE};
+	*draft = (struct wpl_draft){.rank = rule->rank};
 	for (uint32_t i = 0; i < words; i++) {
 		draft->word[i].mask = i ? rule->mask[i] : rule->mask[0] >> 32 << 32;
 		draft->word[i].value = rule->value[i] & draft->word[i].mask;
@@ -137,8 +138,8 @@ int wpl_classifier_add(struct wpl_classifier *classifier, const struct wpl_class
 		return -EINVAL;
 	if (classifier->n_drafts == WPL_CLASSIFY_LINK)
 		return -E2BIG;
-	bytes = grow(classifier->draft_bytes, &classifier->draft_room,
-	             classifier->n_drafts * size + sizeof(draft));
+	bytes = wpl_classifier_grow(classifier->draft_bytes, &classifier->draft_room,
+	                            classifier->n_drafts * size + sizeof(draft));
 	if (!bytes)
 		return -ENOMEM;
 	classifier->draft_bytes = bytes;
@@ -154,134 +155,85 @@ static int by_rank(const void *left, const void *right)
 	return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
-static int table_by_rank(const void *left, const void *right, void *tables)
+static int plan_trees(struct wpl_classifier *classifier)
 {
-	uint64_t a = ((const struct wpl_table_note *)tables)[*(const uint32_t *)left].best;
-	uint64_t b = ((const struct wpl_table_note *)tables)[*(const uint32_t *)right].best;
+	struct wpl_draft **drafts = calloc(classifier->n_drafts + 1, sizeof(struct wpl_draft *));
+	int error;
 
-	return (a > b) - (a < b);
+	if (!drafts)
+		return -ENOMEM;
+	for (size_t i = 0; i < classifier->n_drafts; i++)
+		drafts[i] = (struct wpl_draft *)(classifier->draft_bytes +
+		                                 i * draft_size(classifier->words));
+	qsort(drafts, classifier->n_drafts, sizeof(struct wpl_draft *), by_rank);
+	for (uint32_t i = 0; i < classifier->n_drafts; i++)
+		drafts[i]->number = i;
+	error = wpl_forest_grow(&classifier->forest, (const struct wpl_draft **)drafts,
+	                        classifier->n_drafts, classifier->words);
+	free(drafts);
+	if (error)
+		return error;
+	classifier->copies = calloc(classifier->forest.n_nodes + 1, sizeof(*classifier->copies));
+	return classifier->copies ? 0 : -ENOMEM;
 }
 
-static uint64_t hash_of(const struct wpl_classifier *classifier, const struct wpl_draft *draft)
+static int plan_tables(struct wpl_classifier *classifier, struct wpl_classifier_room room)
 {
-	const struct wpl_table_note *table = &classifier->tables[draft->table];
-
-	return wpl_draft_hash(draft, table->mask, classifier->words, classifier->hash_key,
-	                      table->salt);
-}
-
-static int order_tables(struct wpl_classifier *classifier, uint32_t spare)
-{
-	size_t count = round_up((size_t)classifier->n_tables + spare + !spare, WPL_CLASSIFY_BATCH);
-	struct wpl_table_note *tables;
-
-	if (count > WPL_CLASSIFY_LINK)
-		return -E2BIG;
-	tables = reallocarray(classifier->tables, count, sizeof(*tables));
-	if (!tables)
+	classifier->max_tables = (uint32_t)round_up(room.tables, WPL_CLASSIFY_MAX_BATCH);
+	classifier->max_inserted = room.rules;
+	classifier->slot_bits = 1;
+	while ((size_t)1 << classifier->slot_bits < 2 * (size_t)room.rules)
+		classifier->slot_bits++;
+	classifier->tables = calloc(classifier->max_tables + 1, sizeof(*classifier->tables));
+	classifier->order = calloc(classifier->max_tables + 1, sizeof(*classifier->order));
+	classifier->notes = calloc(room.rules + 1, sizeof(*classifier->notes));
+	classifier->free_entries = calloc(room.rules + 1, sizeof(*classifier->free_entries));
+	if (!classifier->tables || !classifier->order || !classifier->notes ||
+	    !classifier->free_entries)
 		return -ENOMEM;
-	classifier->tables = tables;
-	classifier->order = calloc(count, sizeof(*classifier->order));
-	if (!classifier->order)
-		return -ENOMEM;
-	classifier->max_tables = (uint32_t)count;
-	for (uint32_t i = 0; i < count; i++) {
-		if (i >= classifier->n_tables)
-			tables[i] = (struct wpl_table_note){.best = WPL_CLASSIFY_MISS};
-		tables[i].salt = wpl_classifier_random(classifier);
+	for (uint32_t i = 0; i < classifier->max_tables; i++) {
+		classifier->tables[i].best = WPL_CLASSIFY_MISS;
+		classifier->tables[i].salt = next_random(classifier);
 		classifier->order[i] = i;
 	}
-	qsort_r(classifier->order, classifier->n_tables, sizeof(*classifier->order), table_by_rank,
-	        tables);
 	return 0;
 }
 
-/* Sort the drafts into their slots, keeping the order of ranks, and arrange each slot's. */
-static int make_chains(struct wpl_classifier *classifier, struct wpl_draft **drafts)
+static int lay_out(struct wpl_classifier *classifier)
 {
-	uint32_t count = classifier->n_drafts, shift = 64 - classifier->slot_bits;
-	size_t n_slots = (size_t)1 << classifier->slot_bits;
-	const struct wpl_draft **sorted = calloc(count + 1, sizeof(struct wpl_draft *));
-	uint32_t *ends = calloc(n_slots + 1, sizeof(*ends));
-	uint32_t start = 0, n_nodes = 0;
+	size_t entry_units = WPL_CLASSIFY_ENTRY_UNITS(classifier->words);
+	size_t at = WPL_CLASSIFY_FIRST_TABLE +
+	            (size_t)classifier->max_tables * WPL_CLASSIFY_TABLE_UNITS(classifier->words);
 
-	classifier->chain_ends = ends;
-	classifier->nodes = calloc(2 * (size_t)count + 1, sizeof(*classifier->nodes));
-	if (!sorted || !ends || !classifier->nodes) {
-		free(sorted);
-		return -ENOMEM;
-	}
-	for (uint32_t i = 0; i < count; i++)
-		ends[(hash_of(classifier, drafts[i]) >> shift) + 1]++;
-	for (size_t slot = 0; slot < n_slots; slot++)
-		ends[slot + 1] += ends[slot];
-	for (uint32_t i = 0; i < count; i++)
-		sorted[ends[hash_of(classifier, drafts[i]) >> shift]++] = drafts[i];
-	for (size_t slot = 0; slot < n_slots; slot++) {
-		n_nodes += wpl_classifier_arrange(sorted + start, (const struct wpl_draft **)drafts,
-		                                  ends[slot] - start, classifier->words,
-		                                  classifier->nodes + n_nodes);
-		start = ends[slot];
-		ends[slot] = n_nodes;
-	}
-	free(sorted);
-	return 0;
-}
-
-static int lay_out(struct wpl_classifier *classifier, uint32_t spare)
-{
-	size_t n_slots = (size_t)1 << classifier->slot_bits;
-	size_t entries = (size_t)classifier->chain_ends[n_slots - 1] + spare;
-	size_t slots_at =
-		WPL_CLASSIFY_FIRST_TABLE +
-		(size_t)classifier->max_tables * WPL_CLASSIFY_TABLE_UNITS(classifier->words);
-	size_t lists_at = slots_at + n_slots / 2;
-	size_t entries_at = lists_at + classifier->list_words / 4;
-	size_t end_at =
-		round_up(entries_at + entries * WPL_CLASSIFY_ENTRY_UNITS(classifier->words), 8);
-
-	if (end_at > WPL_CLASSIFY_LINK)
-		return -E2BIG;
-	classifier->slots_at = (uint32_t)slots_at;
-	classifier->lists_at = (uint32_t)lists_at;
-	classifier->entries_at = (uint32_t)entries_at;
-	classifier->end_at = (uint32_t)end_at;
-	classifier->max_entries = (uint32_t)entries;
-	classifier->notes = calloc(entries + 1, sizeof(*classifier->notes));
-	classifier->free_entries = calloc(entries + 1, sizeof(*classifier->free_entries));
-	return classifier->notes && classifier->free_entries ? 0 : -ENOMEM;
+	classifier->slots_at = (uint32_t)at;
+	at += ((size_t)1 << classifier->slot_bits) / 2;
+	classifier->lists_at = (uint32_t)at;
+	at += classifier->list_words / 4;
+	classifier->links_at = (uint32_t)at;
+	at += classifier->forest.n_links / 2;
+	classifier->planned_at = (uint32_t)at;
+	at += classifier->forest.n_nodes * entry_units;
+	classifier->inserted_at = (uint32_t)at;
+	at = round_up(at + classifier->max_inserted * entry_units, 8);
+	classifier->end_at = (uint32_t)at;
+	return at > WPL_CLASSIFY_LINK ? -E2BIG : 0;
 }
 
 int wpl_classifier_plan(struct wpl_classifier *classifier, struct wpl_classifier_room room,
                         size_t *image_bytes)
 {
-	size_t count = classifier->n_drafts;
-	struct wpl_draft **drafts;
 	int error;
 
 	if (classifier->tables)
 		return -EINVAL;
-	if (count + room.rules > WPL_CLASSIFY_LINK / WPL_CLASSIFY_ENTRY_UNITS(classifier->words))
+	if (wpl_max(room.rules, room.tables) >
+	    WPL_CLASSIFY_LINK / WPL_CLASSIFY_ENTRY_UNITS(classifier->words))
 		return -E2BIG;
-	drafts = calloc(count + 1, sizeof(struct wpl_draft *));
-	if (!drafts)
-		return -ENOMEM;
-	for (size_t i = 0; i < count; i++)
-		drafts[i] = (struct wpl_draft *)(classifier->draft_bytes +
-		                                 i * draft_size(classifier->words));
-	qsort(drafts, count, sizeof(struct wpl_draft *), by_rank);
-
-	classifier->slot_bits = 6;
-	while ((size_t)1 << classifier->slot_bits < 2 * (count + room.rules))
-		classifier->slot_bits++;
-	error = wpl_classifier_choose_tables(classifier, drafts);
+	error = plan_tables(classifier, room);
 	if (!error)
-		error = order_tables(classifier, room.tables);
+		error = plan_trees(classifier);
 	if (!error)
-		error = make_chains(classifier, drafts);
-	if (!error)
-		error = lay_out(classifier, room.rules);
-	free(drafts);
+		error = lay_out(classifier);
 	*image_bytes = (size_t)classifier->end_at * 16;
 	return error;
 }
@@ -320,81 +272,87 @@ uint32_t wpl_classifier_write_table(struct wpl_classifier *classifier, uint32_t 
 
 static uint32_t offset_of(const struct wpl_classifier *classifier, uint32_t node)
 {
-	return classifier->entries_at + node * WPL_CLASSIFY_ENTRY_UNITS(classifier->words);
+	return classifier->planned_at + node * WPL_CLASSIFY_ENTRY_UNITS(classifier->words);
 }
 
-/* Write the chain of nodes [first, end), which leads to `out`. Returns its summary. */
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree, which is bounded. */
-static uint32_t write_chain(struct wpl_classifier *classifier, uint32_t first, uint32_t end,
-                            uint32_t out)
+/* Write the chain of nodes [first, end), which leads to `out`. */
+static void write_chain(struct wpl_classifier *classifier, uint32_t first, uint32_t end,
+                        uint32_t out)
 {
-	uint32_t summary = 0;
-
-	for (uint32_t i = first; i < end; i += classifier->nodes[i].size) {
-		const struct wpl_node *node = &classifier->nodes[i];
-		struct wpl_classify_entry *entry =
-			wpl_classifier_at(classifier, offset_of(classifier, i));
+	for (uint32_t i = first; i < end; i += classifier->forest.nodes[i].size) {
+		const struct wpl_node *node = &classifier->forest.nodes[i];
+		uint32_t at = offset_of(classifier, i);
 		uint32_t next = i + node->size < end ? offset_of(classifier, i + node->size) : out;
-		struct wpl_entry_note *note = &classifier->notes[i];
+		struct wpl_classify_entry *entry = wpl_classifier_at(classifier, at);
 
 		if (node->draft) {
 			wpl_classifier_encode(classifier, node->draft, entry);
-			note->summary = (uint32_t)hash_of(classifier, node->draft);
-			note->table = node->draft->table;
-		} else if (node->size > 1) {
+			classifier->copies[classifier->n_copies++] =
+				(struct wpl_copy){node->draft->number, at};
+		} else {
 			struct wpl_draft guard;
 
 			wpl_classifier_bound(node, classifier->words, &guard);
 			wpl_classifier_encode(classifier, &guard, entry);
 			entry->out |= WPL_CLASSIFY_GUARD;
-			note->summary = write_chain(classifier, i + 1, i + node->size, next);
-			note->table = WPL_NO_TABLE;
-		} else {
-			/* A tree's exit. It has the root's rank, so no insert comes between the
-			 * two. */
-			const struct wpl_classify_entry *root =
-				wpl_classifier_at(classifier, offset_of(classifier, first));
-
-			entry->rank = root->rank;
-			entry->range[0] = WPL_EMPTY_RANGE;
-			note->table = WPL_NO_TABLE;
+			write_chain(classifier, i + 1, i + node->size, next);
 		}
 		entry->next = next;
 		entry->out |= out;
-		summary |= note->summary;
 	}
-	return summary;
+}
+
+static struct wpl_classify_link place_link(const struct wpl_classifier *classifier,
+                                           struct wpl_classify_link link)
+{
+	if (link.mask)
+		link.at += 2 * classifier->links_at;
+	else if (link.at)
+		link.at = offset_of(classifier, link.at - 1);
+	return link;
+}
+
+static int by_number(const void *left, const void *right)
+{
+	uint32_t a = ((const struct wpl_copy *)left)->number;
+	uint32_t b = ((const struct wpl_copy *)right)->number;
+
+	return (a > b) - (a < b);
+}
+
+static void write_trees(struct wpl_classifier *classifier)
+{
+	const struct wpl_forest *forest = &classifier->forest;
+	struct wpl_classify_link *links = wpl_classifier_at(classifier, classifier->links_at);
+
+	for (uint32_t i = 0; i < WPL_CLASSIFY_MAX_TREES; i++)
+		classifier->image->trees[i] = (struct wpl_classify_tree){
+			forest->trees[i].best, place_link(classifier, forest->trees[i].root)};
+	for (uint32_t i = 0; i < forest->n_links; i++)
+		links[i] = place_link(classifier, forest->links[i]);
+	for (uint32_t i = 0, first = 0; i < forest->n_nodes; i++) {
+		if (forest->nodes[i].ends_leaf) {
+			write_chain(classifier, first, i + 1, 0);
+			first = i + 1;
+		}
+	}
+	qsort(classifier->copies, classifier->n_copies, sizeof(*classifier->copies), by_number);
 }
 
 void wpl_classifier_write(struct wpl_classifier *classifier, void *image)
 {
-	struct wpl_classify_slot *slots;
-	uint32_t start = 0;
-
 	classifier->image = memset(image, 0, (size_t)classifier->end_at * 16);
-	*classifier->image = (struct wpl_classify_image){
-		.hash_key = classifier->hash_key,
-		.n_tables = classifier->n_tables,
-		.slot_shift = 64 - classifier->slot_bits,
-		.slots = classifier->slots_at,
-	};
+	classifier->image->hash_key = classifier->hash_key;
+	classifier->image->slot_shift = 64 - classifier->slot_bits;
+	classifier->image->slots = classifier->slots_at;
 	for (uint32_t place = 0; place < classifier->max_tables; place++)
 		wpl_classifier_write_table(classifier, place);
 	if (classifier->lists)
 		memcpy(wpl_classifier_at(classifier, classifier->lists_at), classifier->lists,
 		       classifier->list_words * sizeof(*classifier->lists));
-
-	slots = wpl_classifier_at(classifier, classifier->slots_at);
-	for (size_t slot = 0; slot < (size_t)1 << classifier->slot_bits; slot++) {
-		uint32_t end = classifier->chain_ends[slot];
-
-		if (end == start)
-			continue;
-		slots[slot].first = offset_of(classifier, start);
-		slots[slot].summary = write_chain(classifier, start, end, 0);
-		start = end;
-	}
-	for (uint32_t i = classifier->max_entries; i > start; i--)
-		classifier->free_entries[classifier->n_free++] = offset_of(classifier, i - 1);
+	write_trees(classifier);
+	for (uint32_t i = classifier->max_inserted; i--;)
+		classifier->free_entries[classifier->n_free++] =
+			classifier->inserted_at + i * WPL_CLASSIFY_ENTRY_UNITS(classifier->words);
 	free_drafts(classifier);
 }

@@ -4,7 +4,7 @@
  * Builds and edits the image that dp/classify.h searches. That header explains the design.
  *
  * Create a classifier, add the rules, plan, and write the image. The plan sees all rules at once,
- * and so finds fewer tables than inserting them one by one would. Afterwards the classifier is
+ * so they are found faster than rules that are inserted later. Afterwards the classifier is
  * needed only for inserts and removals. One thread at a time; calls give 0 or a negative errno.
  */
 #ifndef WPL_CLASSIFIER_CLASSIFIER_H
@@ -35,7 +35,7 @@ struct wpl_classifier_rule {
 	uint32_t list[2];
 };
 
-/* Room for inserts, beyond what the added rules take. */
+/* Room for inserts. They need a table for each mask pattern at most, and often far fewer. */
 struct wpl_classifier_room {
 	uint32_t rules;
 	uint32_t tables;
@@ -47,7 +47,8 @@ struct wpl_classifier_watcher {
 	void *user;
 };
 
-/* For keys of 1 to WPL_CLASSIFY_MAX_WORDS words. `seed` keys the hash. NULL without memory. */
+/* For keys of 1 to WPL_CLASSIFY_MAX_WORDS words. `seed` keys the hash of inserts. NULL without
+ * memory. */
 struct wpl_classifier *wpl_classifier_create(uint32_t words, uint64_t seed);
 
 void wpl_classifier_destroy(struct wpl_classifier *classifier);
@@ -59,7 +60,7 @@ int wpl_classifier_add_list(struct wpl_classifier *classifier, const struct wpl_
 /* Before the plan. */
 int wpl_classifier_add(struct wpl_classifier *classifier, const struct wpl_classifier_rule *rule);
 
-/* Choose the tables, once, and give the image's size: a multiple of 128. -E2BIG beyond 8 GiB. */
+/* Grow the trees, once, and give the image's size: a multiple of 128. -E2BIG beyond 8 GiB. */
 int wpl_classifier_plan(struct wpl_classifier *classifier, struct wpl_classifier_room room,
                         size_t *image_bytes);
 
@@ -71,8 +72,8 @@ int wpl_classifier_insert(struct wpl_classifier *classifier, const struct wpl_cl
                           const struct wpl_classifier_watcher *watcher);
 
 /*
- * Remove one rule, added or inserted, that equals this one and has no lists; or give -ENOENT. Its
- * room can be used again, unless the plan had put it in a tree.
+ * Remove one rule, added or inserted, that equals this one and has no lists; or give -ENOENT. The
+ * room of an inserted rule can be used again.
  */
 int wpl_classifier_remove(struct wpl_classifier *classifier, const struct wpl_classifier_rule *rule,
                           const struct wpl_classifier_watcher *watcher);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Inserts and removes single rules in a written image. Trees keep the shape that the plan gave. */
+/* Inserts and removes single rules in a written image. Inserts go to the tables, not the trees. */
 #include <errno.h>
 
 #include "classifier/internal.h"
@@ -33,12 +33,32 @@ static struct wpl_table_note *table_at(const struct editor *editor, uint32_t pla
 	return &editor->classifier->tables[editor->classifier->order[place]];
 }
 
+static struct wpl_entry_note *note_of(const struct editor *editor, uint32_t at)
+{
+	const struct wpl_classifier *classifier = editor->classifier;
+
+	return &classifier->notes[(at - classifier->inserted_at) /
+	                          WPL_CLASSIFY_ENTRY_UNITS(classifier->words)];
+}
+
+/* Whether the rule fixes all the bits of the table's mask. */
+static bool fits(const struct editor *editor, uint32_t place)
+{
+	for (uint32_t i = 0; i < editor->classifier->words; i++)
+		if (table_at(editor, place)->mask[i] & ~editor->draft.word[i].mask)
+			return false;
+	return true;
+}
+
 static uint64_t hash_in(const struct editor *editor, uint32_t place)
 {
 	const struct wpl_table_note *table = table_at(editor, place);
+	uint64_t key[WPL_CLASSIFY_MAX_WORDS];
 
-	return wpl_draft_hash(&editor->draft, table->mask, editor->classifier->words,
-	                      editor->classifier->hash_key, table->salt);
+	for (uint32_t i = 0; i < WPL_CLASSIFY_MAX_WORDS; i++)
+		key[i] = editor->draft.word[i].value;
+	return wpl_classify_hash(key, table->mask, editor->classifier->words,
+	                         editor->classifier->hash_key, table->salt);
 }
 
 static struct wpl_classify_slot *slot_of(const struct editor *editor, uint64_t hash)
@@ -123,7 +143,7 @@ static uint32_t chain_length(const struct editor *editor, uint32_t place)
 
 	for (uint32_t at = slot_of(editor, hash_in(editor, place))->first; at;
 	     at = entry_at(editor, at)->next)
-		length += entry_at(editor, at)->out & WPL_CLASSIFY_GUARD ? WPL_LONGEST_CHAIN : 1;
+		length++;
 	return length;
 }
 
@@ -137,8 +157,7 @@ static uint32_t choose_table(const struct editor *editor)
 	for (uint32_t place = 0; place < count && shortest >= SHORT_CHAIN; place++) {
 		uint32_t length;
 
-		if (!wpl_draft_fits(&editor->draft, table_at(editor, place)->mask,
-		                    classifier->words))
+		if (!fits(editor, place))
 			continue;
 		length = chain_length(editor, place);
 		if (length < shortest) {
@@ -175,8 +194,7 @@ static void link_entry(const struct editor *editor, uint32_t place)
 	entry->next = *link;
 	*link = at;
 	slot->summary |= (uint32_t)hash;
-	*wpl_classifier_note(classifier, at) =
-		(struct wpl_entry_note){(uint32_t)hash, classifier->order[place]};
+	*note_of(editor, at) = (struct wpl_entry_note){(uint32_t)hash, classifier->order[place]};
 
 	touch(editor, entry, (size_t)WPL_CLASSIFY_ENTRY_UNITS(classifier->words) * 16);
 	if (link != &slot->first)
@@ -211,46 +229,53 @@ int wpl_classifier_insert(struct wpl_classifier *classifier, const struct wpl_cl
 	return 0;
 }
 
-/* Whether the entry is the rule, as a member of the table at `place`. */
-static bool is_rule(const struct editor *editor, uint32_t at, uint32_t place)
+static bool is_rule(const struct editor *editor, uint32_t at)
 {
 	const struct wpl_classifier *classifier = editor->classifier;
 	const struct wpl_classify_entry *entry = entry_at(editor, at);
 	struct wpl_classify_entry wanted[1 + WPL_CLASSIFY_MAX_WORDS / 2];
 	size_t from = offsetof(struct wpl_classify_entry, range);
 
-	if (entry->rank != editor->draft.rank || entry->out & ~WPL_CLASSIFY_LINK ||
-	    wpl_classifier_note(classifier, at)->table != classifier->order[place])
+	if (entry->rank != editor->draft.rank || entry->out & ~WPL_CLASSIFY_LINK)
 		return false;
 	wpl_classifier_encode(classifier, &editor->draft, wanted);
 	return !memcmp((const uint8_t *)entry + from, (const uint8_t *)wanted + from,
 	               (size_t)WPL_CLASSIFY_ENTRY_UNITS(classifier->words) * 16 - from);
 }
 
-/* Many links lead to an entry of a tree, so it stays there, and only stops matching. */
-static bool remove_from_tree(const struct editor *editor, uint32_t root, uint32_t place)
+/* The first of the planned entries whose rank is not below the rule's. */
+static uint32_t first_copy(const struct editor *editor)
 {
-	const struct wpl_classifier *classifier = editor->classifier;
-	const struct wpl_draft *draft = &editor->draft;
-	uint64_t key[WPL_CLASSIFY_MAX_WORDS] = {0};
+	uint32_t low = 0, high = editor->classifier->n_copies;
 
-	/* Every guard above the rule matches the rule's lowest key. */
-	for (uint32_t i = 0; i < classifier->words; i++)
-		key[i] = draft->word[i].value;
-	key[0] |= draft->range[0].low | (uint32_t)draft->range[1].low << 16;
-	for (uint32_t at = root; at != entry_at(editor, root)->next;) {
-		struct wpl_classify_entry *entry = entry_at(editor, at);
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
 
-		if (is_rule(editor, at, place)) {
+		if (entry_at(editor, editor->classifier->copies[middle].at)->rank <
+		    editor->draft.rank)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Many links lead to the entries of a planned rule, so they stay, and only stop matching. */
+static bool remove_from_trees(const struct editor *editor)
+{
+	const struct wpl_copy *end = editor->classifier->copies + editor->classifier->n_copies;
+	const struct wpl_copy *copy = editor->classifier->copies + first_copy(editor);
+
+	for (; copy < end && entry_at(editor, copy->at)->rank == editor->draft.rank; copy++) {
+		if (!is_rule(editor, copy->at))
+			continue;
+		for (uint32_t number = copy->number; copy < end && copy->number == number; copy++) {
+			struct wpl_classify_entry *entry = entry_at(editor, copy->at);
+
 			entry->range[0] = WPL_EMPTY_RANGE;
 			touch(editor, entry->range, sizeof(*entry->range));
-			return true;
 		}
-		if (entry->out & WPL_CLASSIFY_GUARD && entry->rank <= draft->rank &&
-		    wpl_classify_matches(classifier->image, at, entry, key, classifier->words))
-			at += WPL_CLASSIFY_ENTRY_UNITS(classifier->words);
-		else
-			at = entry->next;
+		return true;
 	}
 	return false;
 }
@@ -264,10 +289,9 @@ static bool remove_from_table(const struct editor *editor, uint32_t place)
 
 	if ((uint32_t)hash & ~slot->summary)
 		return false;
-	for (; *link && !is_rule(editor, *link, place); link = &entry_at(editor, *link)->next)
-		if (entry_at(editor, *link)->out & WPL_CLASSIFY_GUARD &&
-		    remove_from_tree(editor, *link, place))
-			return true;
+	while (*link && !(is_rule(editor, *link) &&
+	                  note_of(editor, *link)->table == classifier->order[place]))
+		link = &entry_at(editor, *link)->next;
 	if (!*link)
 		return false;
 
@@ -275,7 +299,7 @@ static bool remove_from_table(const struct editor *editor, uint32_t place)
 	*link = entry_at(editor, *link)->next;
 	slot->summary = 0;
 	for (uint32_t at = slot->first; at; at = entry_at(editor, at)->next)
-		slot->summary |= wpl_classifier_note(classifier, at)->summary;
+		slot->summary |= note_of(editor, at)->summary;
 	if (link != &slot->first)
 		touch(editor, link, sizeof(*link));
 	touch(editor, slot, sizeof(*slot));
@@ -294,8 +318,7 @@ int wpl_classifier_remove(struct wpl_classifier *classifier, const struct wpl_cl
 
 		if (table->best > rule->rank)
 			break;
-		if (!wpl_draft_fits(&editor.draft, table->mask, classifier->words) ||
-		    !remove_from_table(&editor, place))
+		if (!fits(&editor, place) || !remove_from_table(&editor, place))
 			continue;
 		/* While the table has rules, `best` stays: too low a bound is still a bound. */
 		if (!--table->n_rules) {
@@ -305,5 +328,5 @@ int wpl_classifier_remove(struct wpl_classifier *classifier, const struct wpl_cl
 		}
 		return 0;
 	}
-	return -ENOENT;
+	return remove_from_trees(&editor) ? 0 : -ENOENT;
 }

@@ -6,28 +6,47 @@
 
 #include "classifier/classifier.h"
 
+struct wpl_bits {
+	uint64_t value;
+	uint64_t mask;
+};
+
 /* A rule on its way into the image. Only the first `words` of `word` are allocated. */
 struct wpl_draft {
 	uint64_t rank;
 	struct wpl_range range[2];
 	uint32_t list[2];
-	uint32_t table;
+	uint32_t number; /* its place in the order of ranks */
 	/* The bits that are the same in every key it matches: of a range, the ends' common prefix.
 	 */
-	struct {
-		uint64_t value;
-		uint64_t mask;
-	} word[WPL_CLASSIFY_MAX_WORDS];
+	struct wpl_bits word[WPL_CLASSIFY_MAX_WORDS];
 };
 
-/* An element of a chain, or of a tree in depth-first order, before it has an address. */
+/* An entry of a leaf before it has an address. What is below a guard follows it. */
 struct wpl_node {
-	const struct wpl_draft
-		*draft; /* NULL: a guard or, with nothing below it, the exit of a tree */
-	uint32_t size;  /* itself and all below it */
+	const struct wpl_draft *draft; /* NULL: a guard */
+	uint32_t size;                 /* itself and all below it */
+	bool ends_leaf;
 };
 
-/* What edits need to know of an entry, and lookups do not. */
+/* The trees before they have addresses. A link counts links from 0, or nodes from 1. */
+struct wpl_forest {
+	struct wpl_classify_tree trees[WPL_CLASSIFY_MAX_TREES];
+	struct wpl_classify_link *links;
+	size_t link_room;
+	uint32_t n_links;
+	struct wpl_node *nodes; /* leaf after leaf */
+	size_t node_room;
+	uint32_t n_nodes;
+};
+
+/* One of the entries of a planned rule. */
+struct wpl_copy {
+	uint32_t number;
+	uint32_t at;
+};
+
+/* What edits need to know of an inserted entry, and lookups do not. */
 struct wpl_entry_note {
 	uint32_t summary;
 	uint32_t table;
@@ -57,8 +76,10 @@ struct wpl_classifier {
 	uint32_t *lists;
 	size_t list_room;
 	size_t list_words;
-	struct wpl_node *nodes; /* the chains, slot after slot */
-	uint32_t *chain_ends;   /* in `nodes`, for each slot */
+	struct wpl_forest forest;
+
+	struct wpl_copy *copies; /* by rising number */
+	uint32_t n_copies;
 
 	struct wpl_table_note *tables;
 	uint32_t *order; /* table numbers: those in use as in the image, then the free ones */
@@ -66,69 +87,43 @@ struct wpl_classifier {
 	uint32_t max_tables;
 	uint32_t slot_bits;
 	struct wpl_entry_note *notes;
-	uint32_t max_entries;
+	uint32_t max_inserted;
 	uint32_t *free_entries; /* offsets */
 	uint32_t n_free;
 
 	/* Offsets in the image. */
 	uint32_t slots_at;
 	uint32_t lists_at;
-	uint32_t entries_at;
+	uint32_t links_at;
+	uint32_t planned_at;
+	uint32_t inserted_at;
 	uint32_t end_at;
 	struct wpl_classify_image *image;
 };
-
-/* Longer chains become trees. */
-#define WPL_LONGEST_CHAIN 8u
 
 static inline void *wpl_classifier_at(const struct wpl_classifier *classifier, uint32_t offset)
 {
 	return (uint8_t *)classifier->image + (size_t)offset * 16;
 }
 
-static inline struct wpl_entry_note *wpl_classifier_note(const struct wpl_classifier *classifier,
-                                                         uint32_t offset)
-{
-	return &classifier->notes[(offset - classifier->entries_at) /
-	                          WPL_CLASSIFY_ENTRY_UNITS(classifier->words)];
-}
-
-static inline bool wpl_draft_fits(const struct wpl_draft *draft, const uint64_t *mask,
-                                  uint32_t words)
-{
-	for (uint32_t i = 0; i < words; i++)
-		if (mask[i] & ~draft->word[i].mask)
-			return false;
-	return true;
-}
-
-static inline uint64_t wpl_draft_hash(const struct wpl_draft *draft, const uint64_t *mask,
-                                      uint32_t words, uint64_t hash_key, uint64_t salt)
-{
-	uint64_t key[WPL_CLASSIFY_MAX_WORDS] = {0};
-
-	for (uint32_t i = 0; i < words; i++)
-		key[i] = draft->word[i].value;
-	return wpl_classify_hash(key, mask, words, hash_key, salt);
-}
-
 /* classifier.c */
 int wpl_draft_from_rule(struct wpl_draft *draft, const struct wpl_classifier_rule *rule,
                         uint32_t words);
-uint64_t wpl_classifier_random(struct wpl_classifier *classifier);
+/* The array with room for `needed` bytes, or NULL with the array as it was. */
+void *wpl_classifier_grow(void *array, size_t *room, size_t needed);
 /* Everything of an entry but its links, which become 0. */
 void wpl_classifier_encode(const struct wpl_classifier *classifier, const struct wpl_draft *draft,
                            struct wpl_classify_entry *entry);
 /* Copy the table at this place of `order` to the image, and return its offset. */
 uint32_t wpl_classifier_write_table(struct wpl_classifier *classifier, uint32_t place);
 
-/* plan.c: set `tables` and `n_tables`, and each draft's table. The drafts are sorted by rank. */
-int wpl_classifier_choose_tables(struct wpl_classifier *classifier,
-                                 struct wpl_draft *const *drafts);
+/* forest.c: the drafts come in the order of their numbers, and are left in any. */
+int wpl_forest_grow(struct wpl_forest *forest, const struct wpl_draft **drafts, uint32_t count,
+                    uint32_t words);
 
 /*
- * tree.c: arrange drafts, sorted by rank, as a chain or a tree. Returns the number of nodes, which
- * is at most twice `count`. Reorders `drafts`; `scratch` has room for as many.
+ * guards.c: arrange drafts, sorted by rank, as a leaf. Returns the number of nodes, which is below
+ * twice `count`. Reorders `drafts`; `scratch` has room for as many.
  */
 uint32_t wpl_classifier_arrange(const struct wpl_draft **drafts, const struct wpl_draft **scratch,
                                 uint32_t count, uint32_t words, struct wpl_node *nodes);

@@ -2,7 +2,8 @@
 
 lib_sources += files(
   'classifier.c',
+  'cut.c',
   'edit.c',
-  'plan.c',
-  'tree.c',
+  'forest.c',
+  'guards.c',
 )

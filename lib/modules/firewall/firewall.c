@@ -3,7 +3,6 @@
 /* The firewall's descriptor, and the compiler from rules to its image. */
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 #include "firewall_image.h"
 #include "firewall_rules.h"
@@ -61,8 +60,23 @@ static int add_with_ports(struct wpl_classifier *classifier, const struct wpl_fi
 	return error;
 }
 
+static int add_doubts(struct wpl_classifier *classifier, const struct wpl_firewall_rule *rule,
+                      bool v6, struct wpl_classifier_rule *entry)
+{
+	int error = 0;
+
+	if (rule->allows || rule->repeats)
+		return 0;
+	if (rule->has_ports)
+		error = wpl_classifier_add(classifier, entry);
+	if (error || !v6 || rule->proto == WPL_FIREWALL_ANY_PROTO)
+		return error;
+	entry->value[0] = (uint64_t)WPL_FIREWALL_HIDDEN_PROTO << WPL_FIREWALL_PROTO_SHIFT;
+	return wpl_classifier_add(classifier, entry);
+}
+
 static int add_rules(struct wpl_classifier *classifier, const struct wpl_firewall_rules *file,
-                     bool v6, bool without_ports)
+                     bool v6, bool doubts)
 {
 	int error = 0;
 
@@ -70,30 +84,28 @@ static int add_rules(struct wpl_classifier *classifier, const struct wpl_firewal
 		const struct wpl_firewall_rule *rule = &file->rules[i];
 		struct wpl_classifier_rule entry;
 
-		if (rule->ip_version == (v6 ? 4 : 6) ||
-		    (without_ports && (!rule->has_ports || rule->repeats)))
+		if (rule->ip_version == (v6 ? 4 : 6))
 			continue;
 		entry = entry_for(rule, i, v6);
-		if (without_ports) {
-			entry.value[0] |= rule->allows ? WPL_FIREWALL_ALLOWS : 0;
-			entry.mask[0] |= WPL_FIREWALL_ALLOWS;
-		}
-		error = rule->has_ports && !without_ports
-		                ? add_with_ports(classifier, file, rule, &entry)
-		                : wpl_classifier_add(classifier, &entry);
+		if (doubts)
+			error = add_doubts(classifier, rule, v6, &entry);
+		else if (rule->has_ports)
+			error = add_with_ports(classifier, file, rule, &entry);
+		else
+			error = wpl_classifier_add(classifier, &entry);
 	}
 	return error;
 }
 
 /* Build a classifier at the end of the image. */
-static int append_classifier(const struct wpl_firewall_rules *file, uint32_t which, uint64_t seed,
+static int append_classifier(const struct wpl_firewall_rules *file, uint32_t which,
                              struct wpl_compiled *out)
 {
-	bool v6 = which == WPL_FIREWALL_V6 || which == WPL_FIREWALL_V6_NO_PORTS;
+	bool v6 = which == WPL_FIREWALL_V6 || which == WPL_FIREWALL_V6_DOUBTS;
 	struct wpl_classifier *classifier =
-		wpl_classifier_create(v6 ? WPL_FIREWALL_V6_WORDS : WPL_FIREWALL_V4_WORDS, seed);
+		wpl_classifier_create(v6 ? WPL_FIREWALL_V6_WORDS : WPL_FIREWALL_V4_WORDS, 0);
 	size_t bytes = 0;
-	int error = classifier ? add_rules(classifier, file, v6, which >= WPL_FIREWALL_V4_NO_PORTS)
+	int error = classifier ? add_rules(classifier, file, v6, which >= WPL_FIREWALL_V4_DOUBTS)
 	                       : -ENOMEM;
 
 	if (!error)
@@ -116,10 +128,7 @@ static int append_classifier(const struct wpl_firewall_rules *file, uint32_t whi
 static int make_image(const struct wpl_firewall_rules *file, struct wpl_compiled *out)
 {
 	struct wpl_firewall_image header;
-	uint64_t seed;
 
-	if (getrandom(&seed, sizeof(seed), 0) != sizeof(seed))
-		return -errno;
 	memset(&header, 0, sizeof(header));
 	header.default_rank =
 		WPL_FIREWALL_RANK(file->n_rules, file->default_line, file->default_allows);
@@ -128,7 +137,7 @@ static int make_image(const struct wpl_firewall_rules *file, struct wpl_compiled
 		int error;
 
 		header.offsets[which] = out->image_bytes;
-		error = append_classifier(file, which, seed, out);
+		error = append_classifier(file, which, out);
 		if (error)
 			return error;
 	}
@@ -184,8 +193,9 @@ static const struct wpl_counter_def counters[WPL_FIREWALL_N_COUNTERS] = {
 	[WPL_FIREWALL_DENIED] = {"firewall.denied", "dropped by a rule or by the default", true},
 	[WPL_FIREWALL_MALFORMED] = {"firewall.malformed",
                                     "the link or IP headers could not be decoded", true},
-	[WPL_FIREWALL_NO_PORTS] = {"firewall.no_ports",
-                                   "the verdict depends on ports that the packet lacks", true},
+	[WPL_FIREWALL_NO_PORTS] =
+		{"firewall.no_ports",
+                 "a drop rule may apply, but the packet hides its ports or protocol", true},
 };
 
 const struct wpl_module wpl_firewall_module = {

@@ -4,6 +4,7 @@
 #ifndef WPL_FIREWALL_DP_H
 #define WPL_FIREWALL_DP_H
 
+#include "dp/decode_ip.h"
 #include "dp/stage.h"
 #include "firewall_image.h"
 
@@ -20,36 +21,50 @@ WPL_DP const struct wpl_classify_image *wpl_firewall_part(const struct wpl_firew
 	return (const struct wpl_classify_image *)((const uint8_t *)image + offset);
 }
 
-/* Search `v4`, or the IPv6 classifier that goes with it. */
-WPL_CLASSIFY_INLINE uint64_t wpl_firewall_search(const struct wpl_firewall_image *image,
-                                                 uint32_t v4, const struct wpl_headers *hdr,
-                                                 uint64_t flags, struct wpl_classify_cost *cost)
+/* Search `v4`, or the IPv6 classifier that goes with it, with this first word of the key. */
+WPL_CLASSIFY_INLINE struct wpl_classify_search
+wpl_firewall_search(const struct wpl_firewall_image *image, uint32_t v4,
+                    const struct wpl_headers *hdr, uint64_t transport, uint32_t batch)
 {
+	struct wpl_classify_search search = {image->default_rank, 0, 0};
 	uint64_t key[WPL_FIREWALL_V6_WORDS];
 
-	key[0] = flags | (uint64_t)hdr->proto << WPL_FIREWALL_PROTO_SHIFT |
-	         (uint32_t)hdr->dport << 16 | hdr->sport;
+	key[0] = transport;
 	if (hdr->ip_version == 4) {
 		key[1] = wpl_firewall_join(hdr->src[0], hdr->dst[0]);
-		return wpl_classify_counted(wpl_firewall_part(image, v4), key,
-		                            WPL_FIREWALL_V4_WORDS, cost);
+		wpl_classify_trees(wpl_firewall_part(image, v4), key, WPL_FIREWALL_V4_WORDS, batch,
+		                   &search);
+		return search;
 	}
 	key[1] = wpl_firewall_join(hdr->src[0], hdr->src[1]);
 	key[2] = wpl_firewall_join(hdr->src[2], hdr->src[3]);
 	key[3] = wpl_firewall_join(hdr->dst[0], hdr->dst[1]);
 	key[4] = wpl_firewall_join(hdr->dst[2], hdr->dst[3]);
-	return wpl_classify_counted(wpl_firewall_part(image, v4 + 1), key, WPL_FIREWALL_V6_WORDS,
-	                            cost);
+	wpl_classify_trees(wpl_firewall_part(image, v4 + 1), key, WPL_FIREWALL_V6_WORDS, batch,
+	                   &search);
+	return search;
 }
 
-/* Whether a rule with ports, and with the other action, stands before the one of this rank. */
-WPL_DP_COLD bool wpl_firewall_ports_matter(const struct wpl_firewall_image *image,
-                                           const struct wpl_headers *hdr, uint64_t rank)
+WPL_DP uint64_t wpl_firewall_transport(const struct wpl_headers *hdr)
 {
-	struct wpl_classify_cost unused = {0, 0};
+	return (hdr->flags & WPL_HDR_PORTS ? WPL_FIREWALL_HAS_PORTS : 0) |
+	       (uint64_t)hdr->proto << WPL_FIREWALL_PROTO_SHIFT | (uint32_t)hdr->dport << 16 |
+	       hdr->sport;
+}
 
-	return wpl_firewall_search(image, WPL_FIREWALL_V4_NO_PORTS, hdr,
-	                           rank & 1 ? 0 : WPL_FIREWALL_ALLOWS, &unused) < rank;
+/* Whether, with what the packet hides, a drop rule could have matched before this rank. */
+WPL_DP_COLD bool wpl_firewall_doubts(const struct wpl_firewall_image *image,
+                                     const struct wpl_headers *hdr, uint64_t rank)
+{
+	uint64_t proto = hdr->proto;
+
+	if (hdr->ip_version == 6 && wpl_ipv6_is_extension(hdr->proto))
+		proto = WPL_FIREWALL_HIDDEN_PROTO;
+	else if (!wpl_firewall_proto_has_ports(hdr->proto))
+		return false;
+	return wpl_firewall_search(image, WPL_FIREWALL_V4_DOUBTS, hdr,
+	                           proto << WPL_FIREWALL_PROTO_SHIFT, 1)
+	               .best < rank;
 }
 
 /* Whether decoding failed before it found the transport header. */
@@ -63,7 +78,6 @@ WPL_DP void wpl_firewall_packet(const struct wpl_ctx *ctx, const struct wpl_fire
                                 struct wpl_pkt *pkt)
 {
 	const struct wpl_headers *hdr = &pkt->hdr;
-	struct wpl_classify_cost unused = {0, 0};
 	uint64_t rank;
 	uint32_t line;
 
@@ -75,14 +89,11 @@ WPL_DP void wpl_firewall_packet(const struct wpl_ctx *ctx, const struct wpl_fire
 		wpl_decide(ctx, pkt, 0);
 		return;
 	}
-	rank = wpl_firewall_search(image, WPL_FIREWALL_V4, hdr,
-	                           hdr->flags & WPL_HDR_PORTS ? WPL_FIREWALL_HAS_PORTS : 0,
-	                           &unused);
-	if (rank == WPL_CLASSIFY_MISS)
-		rank = image->default_rank;
-	if (WPL_UNLIKELY(!(hdr->flags & (WPL_HDR_PORTS | WPL_HDR_LATER_FRAGMENT))) &&
-	    wpl_firewall_proto_has_ports(hdr->proto) &&
-	    wpl_firewall_ports_matter(image, hdr, rank)) {
+	rank = wpl_firewall_search(image, WPL_FIREWALL_V4, hdr, wpl_firewall_transport(hdr),
+	                           WPL_CLASSIFY_BATCH)
+	               .best;
+	if (WPL_UNLIKELY(!(hdr->flags & (WPL_HDR_PORTS | WPL_HDR_L4)) && rank & 1) &&
+	    wpl_firewall_doubts(image, hdr, rank)) {
 		wpl_fault(ctx, pkt, WPL_FIREWALL_NO_PORTS);
 		return;
 	}

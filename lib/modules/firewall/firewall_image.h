@@ -3,9 +3,11 @@
 /*
  * The firewall: the first rule that matches a packet's protocol, addresses and ports decides.
  *
- * The image holds a classifier (dp/classify.h) for each IP version, and a second one for packets
- * whose ports are missing, which holds the rules with ports as if they had none. It tells whether
- * the ports could have changed the verdict. There is no state, and nothing but pkt->hdr is read.
+ * The image holds a classifier (dp/classify.h) for each IP version, and a second one for doubts. A
+ * packet that hides its ports or its protocol, such as a later fragment, must not slip past a drop
+ * rule that asks for them. The second classifier holds those rules without what they ask for.
+ *
+ * There is no state, and nothing but pkt->hdr is read.
  */
 #ifndef WPL_FIREWALL_IMAGE_H
 #define WPL_FIREWALL_IMAGE_H
@@ -20,12 +22,13 @@ enum wpl_firewall_counter {
 };
 
 /*
- * The key. Word 0, from the lowest bit: source port, destination port, protocol, these flags. Then
+ * The key. Word 0, from the lowest bit: source port, destination port, protocol, a flag. Then
  * the addresses: a word with both of IPv4's, or two for each of IPv6's; the source comes first.
  */
 #define WPL_FIREWALL_PROTO_SHIFT 32
 #define WPL_FIREWALL_HAS_PORTS (1ull << 40)
-#define WPL_FIREWALL_ALLOWS (1ull << 41) /* where ports are missing: the action asked about */
+/* In doubts: the protocol is behind an IPv6 extension header in another fragment. */
+#define WPL_FIREWALL_HIDDEN_PROTO 60u
 #define WPL_FIREWALL_V4_WORDS 2u
 #define WPL_FIREWALL_V6_WORDS 5u
 
@@ -36,8 +39,8 @@ enum wpl_firewall_counter {
 enum wpl_firewall_classifier {
 	WPL_FIREWALL_V4,
 	WPL_FIREWALL_V6,
-	WPL_FIREWALL_V4_NO_PORTS,
-	WPL_FIREWALL_V6_NO_PORTS,
+	WPL_FIREWALL_V4_DOUBTS,
+	WPL_FIREWALL_V6_DOUBTS,
 	WPL_FIREWALL_N_CLASSIFIERS
 };
 

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Turns a slot with too many rules into a tree of guards: a hierarchy of bounding boxes.
+ * Nests the rules of a leaf that has too many under guards: a hierarchy of bounding boxes.
  *
- * Each rule is in the tree once, so its size is linear whatever the overlaps. A group is split by
+ * Each rule is in it once, so its size is linear whatever the overlaps. A group is split by
  * one bit of the key or by one end of a range, whichever leaves a key that entered the group the
  * fewest rules to expect below the guards that it then passes.
  */
 #include "classifier/internal.h"
 
+#define LONGEST_CHAIN 8u /* without guards */
 #define LEAF_RULES 4u
 #define MAX_DEPTH 96u /* from here on groups are halved, which bounds the recursion */
 #define BIT_SAMPLE 32u
@@ -146,13 +147,12 @@ static void divide(const struct group *group, const struct wpl_draft **scratch, 
 static uint32_t list_rules(const struct group *group, struct wpl_node *nodes)
 {
 	for (uint32_t i = 0; i < group->count; i++)
-		nodes[i] = (struct wpl_node){group->drafts[i], 1};
+		nodes[i] = (struct wpl_node){.draft = group->drafts[i], .size = 1};
 	return group->count;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): see MAX_DEPTH. */
-static uint32_t grow_tree(struct group group, const struct wpl_draft **scratch, uint32_t depth,
-                          struct wpl_node *nodes)
+static uint32_t nest(struct group group, const struct wpl_draft **scratch, uint32_t depth,
+                     struct wpl_node *nodes)
 {
 	uint32_t sizes[PARTS] = {0}, size = 1;
 
@@ -164,11 +164,11 @@ static uint32_t grow_tree(struct group group, const struct wpl_draft **scratch, 
 		divide(&group, scratch, depth, sizes);
 		for (uint32_t part = 0; part < PARTS && sizes[part]; part++) {
 			group.count = sizes[part];
-			size += grow_tree(group, scratch, depth + 1, nodes + size);
+			size += nest(group, scratch, depth + 1, nodes + size);
 			group.drafts += sizes[part];
 		}
 	}
-	nodes[0] = (struct wpl_node){NULL, size};
+	nodes[0] = (struct wpl_node){.size = size};
 	return size;
 }
 
@@ -176,13 +176,8 @@ uint32_t wpl_classifier_arrange(const struct wpl_draft **drafts, const struct wp
                                 uint32_t count, uint32_t words, struct wpl_node *nodes)
 {
 	struct group group = {drafts, count, words};
-	uint32_t size;
 
-	if (count <= WPL_LONGEST_CHAIN)
-		return list_rules(&group, nodes);
-	size = grow_tree(group, scratch, 0, nodes);
-	nodes[size] = (struct wpl_node){NULL, 1};
-	return size + 1;
+	return count <= LONGEST_CHAIN ? list_rules(&group, nodes) : nest(group, scratch, 0, nodes);
 }
 
 void wpl_classifier_bound(const struct wpl_node *node, uint32_t words, struct wpl_draft *guard)
