@@ -5,8 +5,9 @@
 #define WPL_MODULES_BUILTIN_H
 
 #include "modules/filter/filter_dp.h"
+#include "modules/firewall/firewall_dp.h"
 
 #define WPL_CATALOG wpl_builtin_catalog
-#define WPL_MODULES(X) X(filter)
+#define WPL_MODULES(X) X(filter) X(firewall)
 
 #endif

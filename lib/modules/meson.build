@@ -4,4 +4,7 @@
 lib_sources += files(
   'filter/filter.c',
   'filter/filter_steps.c',
+  'firewall/firewall.c',
+  'firewall/firewall_parse.c',
+  'firewall/firewall_ports.c',
 )
