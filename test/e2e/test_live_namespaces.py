@@ -124,7 +124,7 @@ class Bridge(live.Case):
         config = support.ROOT / "config/bridge.ini"
         bridge = self.bridge("--config", config, mtu=9000, port_args=frames)
         self.assertTrue(self.pings(RIGHT, "-M", "do", "-s", 8972))
-        self.assertTrue(self.pings(RIGHT, "-s", 30000))
+        self.assertTrue(self.pings(RIGHT6, "-s", 30000))
         self.assert_transfers(RIGHT, 16)
         bridge.stop()
         counters = self.stats()["counters"]
