@@ -5,14 +5,10 @@
 #define BENCH_TOUCH_MODULES_H
 
 #include "modules/filter/filter_dp.h"
+#include "modules/firewall/firewall_dp.h"
 #include "touch_dp.h"
 
-#if __has_include("modules/firewall/firewall_dp.h")
-#include "modules/firewall/firewall_dp.h"
 #define WPL_MODULES(X) X(filter) X(firewall) X(touch)
-#else
-#define WPL_MODULES(X) X(filter) X(touch)
-#endif
 #define WPL_CATALOG touch_catalog
 
 #endif
