@@ -90,7 +90,7 @@ enum capture_status parser_next(struct parser *parser, struct capture_packet *pa
 	enum capture_status status = parser->next ? CAPTURE_OK : parser_identify(parser, error);
 	uint8_t *window = parser->source.window;
 
-	if (status == CAPTURE_OK)
+	if (parser->next)
 		status = parser->next(parser, packet, error);
 	if (status != CAPTURE_PACKET)
 		return status;
