@@ -10,3 +10,5 @@ tests += {'file': files('test_nic_setup.c'), 'deps': program}
 tests += {'file': files('test_outputs.py'), 'engine': true}
 tests += {'file': files('test_prompt.py'), 'engine': true}
 tests += {'file': files('test_signals.py'), 'engine': true}
+tests += {'file': files('test_captures.py'), 'engine': true}
+tests += {'file': files('test_filter_tcpdump.py'), 'engine': true, 'timeout_s': 400}
