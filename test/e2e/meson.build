@@ -12,3 +12,4 @@ tests += {'file': files('test_prompt.py'), 'engine': true}
 tests += {'file': files('test_signals.py'), 'engine': true}
 tests += {'file': files('test_captures.py'), 'engine': true}
 tests += {'file': files('test_filter_tcpdump.py'), 'engine': true, 'timeout_s': 400}
+tests += {'file': files('test_firewall_cli.py'), 'engine': true}
