@@ -102,15 +102,15 @@ static void try_bits(const struct group *group, uint32_t word, struct split *bes
 	bits = (ones & zeros) | ((ones | zeros) & open);
 	for (bits = word ? bits : bits >> 32 << 32; bits; bits &= bits - 1) {
 		struct split split = {BY_BIT, word * 64 + (uint32_t)__builtin_ctzll(bits), 0, 0};
-		double counts[PARTS] = {0}, total = 0;
+		double counts[PARTS] = {0};
 
-		for (uint32_t i = 0; i < group->count; i += step, total++)
+		for (uint32_t i = 0; i < group->count; i += step)
 			counts[part_of(&split, group, i)]++;
 		/* Keys are taken to have the bit set as often as the rules do. */
 		split.cost =
 			(counts[2] + (counts[0] * (counts[0] + 1) + counts[1] * (counts[1] + 1)) /
 		                             (counts[0] + counts[1] + 2)) /
-			total;
+			(counts[0] + counts[1] + counts[2]);
 		if (split.cost < best->cost)
 			*best = split;
 	}

@@ -65,14 +65,14 @@ struct wpl_table_note {
 };
 
 struct wpl_classifier {
-	uint32_t words;
 	uint64_t random;
 	uint64_t hash_key;
+	uint32_t words;
 
 	/* Until the image is written. */
+	uint32_t n_drafts;
 	uint8_t *draft_bytes;
 	size_t draft_room;
-	uint32_t n_drafts;
 	uint32_t *lists;
 	size_t list_room;
 	size_t list_words;
@@ -86,8 +86,8 @@ struct wpl_classifier {
 	uint32_t n_tables;
 	uint32_t max_tables;
 	uint32_t slot_bits;
-	struct wpl_entry_note *notes;
 	uint32_t max_inserted;
+	struct wpl_entry_note *notes;
 	uint32_t *free_entries; /* offsets */
 	uint32_t n_free;
 

@@ -176,7 +176,7 @@ WPL_CLASSIFY_INLINE bool wpl_classify_fields_match(const struct wpl_classify_ima
 	bool matches = true;
 
 	if (WPL_LIKELY(!(entry->out & (WPL_CLASSIFY_LIST(0) | WPL_CLASSIFY_LIST(1)))))
-		return wpl_classify_in_range(entry->range[0], fields & 0xffff) &
+		return wpl_classify_in_range(entry->range[0], fields & 0xffff) &&
 		       wpl_classify_in_range(entry->range[1], fields >> 16);
 	WPL_CLASSIFY_UNROLL
 	for (uint32_t i = 0; i < 2; i++) {

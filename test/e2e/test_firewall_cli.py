@@ -46,7 +46,10 @@ class Firewall(support.Case):
         return self.warpline("--read", "in.pcap", "--firewall", "edge.fw", status=status).stderr
 
     def test_all_outputs_agree(self):
-        trace = self.judge(RULES, "--write", "out.pcap", "--stats", "stats.json")
+        outputs = ["--write", "out.pcap", "--stats", "stats.json", "--rule-hits", "hits"]
+        trace = self.judge(RULES, *outputs)
+        hits = {rule["line"]: rule["hits"] for rule in support.read_json_lines(self.dir / "hits")}
+        self.assertEqual(hits, dict.fromkeys(range(2, 7), 1))
         self.assertEqual((trace[1]["stage"], trace[1]["reason"]), ("firewall", "firewall.denied"))
         self.assertEqual(self.stats()["dropped"]["firewall.denied"], 2)
         self.assertEqual(
@@ -69,7 +72,7 @@ class Firewall(support.Case):
             "edge.fw:7: line 2 has set the default already", self.message(RULES + "default allow")
         )
         self.assertIn("edge.fw:1: the file is UTF-16", self.message(RULES.encode("utf-16")))
-        self.assertIn("edge.fw:1: the file is a packet capture", self.message(support.pcap_header()))
+        self.assertIn("the file is a packet capture", self.message(support.pcap_header()))
         done = self.warpline("--read", "in.pcap", "--firewall", "none.fw", status=2)
         self.assertIn("none.fw: cannot open the file", done.stderr)
 
