@@ -193,6 +193,8 @@ def select_jobs(args: argparse.Namespace) -> list[Job]:
             raise ValueError(f"no test matches '{name}'; --list shows them")
     jobs = [job for job in jobs if not args.names or any(n in job.name for n in args.names)]
     jobs = [job for job in jobs if not any(name in job.name for name in args.exclude)]
+    if args.wrapper:
+        jobs = [job for job in jobs if job.file.suffix == ".c"]
     if not jobs:
         raise ValueError("no test is selected")
     # The GPU's queue is the longest, so it starts first.
@@ -269,10 +271,7 @@ def parse_args() -> argparse.Namespace:
     add("--logs", type=absolute, metavar="DIR", help="keep each file's output here")
     add("-v", "--verbose", action="store_true", help="print the output of passing files too")
     add("--build", type=absolute, default=ROOT / "build", help=argparse.SUPPRESS)
-    args = parser.parse_intermixed_args()
-    if args.wrapper:
-        args.exclude.append("e2e/")
-    return args
+    return parser.parse_intermixed_args()
 
 
 def main() -> int:

@@ -96,6 +96,7 @@ class Runner(unittest.TestCase):
 
     def test_wrapper(self):
         self.add("a.c", '[ "$WRAPPED" = yes ] || exit 1\n' + PASS)
+        self.add("unwrapped.py", UNITTEST)
         self.expect(0, (1, 0, 0), "--wrapper", "env WRAPPED=yes")
 
 
