@@ -38,11 +38,28 @@ if in_bundle; then
 	PATH=$root/bin:$PATH
 fi
 
+chosen=()
+
+# Narrow sources() to this file or folder, and to those chosen before it.
+choose() {
+	local path
+
+	[[ -e $1 ]] || bad_usage "no such file or folder: $1"
+	path=$(realpath "$1")
+	[[ $path/ == "$(realpath "$root")"/* ]] || bad_usage "$1 is outside the project"
+	chosen+=("$path")
+}
+
+unignored() {
+	git -C "$root" ls-files --cached --others --exclude-standard -- "$@"
+}
+
 # List the files that match these patterns and that git does not ignore, from the project's root.
 sources() {
 	local file
 
-	git -C "$root" ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
-		[[ ! -f $root/$file ]] || echo "$file"
-	done
+	comm -12 <(unignored "$@" | sort -u) <(unignored "${chosen[@]}" | sort -u) |
+		while read -r file; do
+			[[ ! -f $root/$file ]] || echo "$file"
+		done
 }

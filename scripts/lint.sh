@@ -1,9 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
 
-# usage: lint.sh [CHECK]...
+# usage: lint.sh [CHECK]... [FILE|FOLDER]...
 #
-# Run these checks, or all of them:
+# Run these checks, or all of them, on the files named or on the whole project:
 #
 #   format    format.sh --check
 #   shell     shellcheck
@@ -23,21 +23,21 @@ source "$(dirname "$0")/common.sh"
 source "$root/scripts/deps.sh"
 
 check_format() {
-	scripts/format.sh --check
+	scripts/format.sh --check "${chosen[@]}"
 }
 
 check_shell() {
-	sources '*.sh' .ci/run | xargs shellcheck --external-sources
+	sources '*.sh' .ci/run | xargs -r shellcheck --external-sources
 }
 
 check_python() {
-	"$deps/lint/bin/ruff" check --quiet &&
-		sources '*.py' ':!test/' | xargs "$deps/lint/bin/mypy" --no-error-summary
+	sources '*.py' | xargs -r "$deps/lint/bin/ruff" check --quiet &&
+		sources '*.py' ':!test/' | xargs -r "$deps/lint/bin/mypy" --no-error-summary
 }
 
 check_licence() {
 	! sources '*.'{c,h,cu,cuh,py,sh} '*meson.build' |
-		xargs grep -L SPDX-License-Identifier | sed 's/$/: no SPDX-License-Identifier/' | grep .
+		xargs -r grep -L SPDX-License-Identifier | sed 's/$/: no SPDX-License-Identifier/' | grep .
 }
 
 check_listed() {
@@ -58,7 +58,8 @@ check_exports() {
 		<(grep -oP '^\twpl_\w+' lib/libwarpline.map | tr -d '\t' | sort)
 }
 
-# Files that this configuration does not compile have no flags to be checked with.
+# Files that this configuration does not compile have no flags to be checked with. A header is
+# checked through the C files that include it.
 check_tidy() {
 	[[ -f $build/compile_commands.json ]] || scripts/build.sh || return
 	sources '*.c' | while read -r file; do
@@ -67,12 +68,19 @@ check_tidy() {
 		2> >(grep -v ' generated\.$' >&2)
 }
 
-checks=("$@")
-(($#)) || checks=(format shell python licence listed exports tidy)
-for check in "${checks[@]}"; do
-	[[ $check != -h && $check != --help ]] || { usage && exit; }
-	declare -F "check_$check" >/dev/null || bad_usage "unknown check $check"
+checks=()
+for arg; do
+	if [[ $arg == -h || $arg == --help ]]; then
+		usage && exit
+	elif declare -F "check_$arg" >/dev/null; then
+		checks+=("$arg")
+	elif [[ -e $arg ]]; then
+		choose "$arg"
+	else
+		bad_usage "$arg is no check, file or folder"
+	fi
 done
+((${#checks[@]})) || checks=(format shell python licence listed exports tidy)
 
 need_packages "${lint_packages[@]}"
 need_wheels lint "${lint_wheels[@]}"
