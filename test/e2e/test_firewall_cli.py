@@ -62,6 +62,11 @@ class Firewall(support.Case):
         self.judge(text)
         self.judge(gzip.compress(text))
 
+    def test_ports_on_a_protocol_without_them_never_match(self):
+        inert = "drop 47 from any to any port 0-65535"
+        self.judge(RULES.replace("# The first match wins.", inert))
+        self.assertRegex(self.message(inert, status=0), "edge.fw:1: .* never matches")
+
     @support.cpu_only
     def test_bad_files(self):
         self.assertIn(

@@ -209,7 +209,6 @@ static void errors_name_the_line_and_the_remedy(void **state)
 		{"allow tcp from any to any port 80,", "the line ends where a port should be"},
 		{"allow tcp from any to any port 80,,81", "expected a port"},
 		{"allow tcp from any to any port 80 81", "expected the end of the line, not '81'"},
-		{"allow icmp from any to any port 8", "protocol 1 has no ports"},
 		{"allow established", "'established' needs flow tracking"},
 		{"drop app ssh", "'app' needs flow tracking"},
 		{"drop tcp from any to any app ssh", "'app' needs flow tracking"},

@@ -84,7 +84,7 @@ static int add_rules(struct wpl_classifier *classifier, const struct wpl_firewal
 		const struct wpl_firewall_rule *rule = &file->rules[i];
 		struct wpl_classifier_rule entry;
 
-		if (rule->ip_version == (v6 ? 4 : 6))
+		if (rule->inert || rule->ip_version == (v6 ? 4 : 6))
 			continue;
 		entry = entry_for(rule, i, v6);
 		if (doubts)

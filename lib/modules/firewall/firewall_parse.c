@@ -207,7 +207,7 @@ static bool parse_protocol(struct parser *parser, struct wpl_firewall_rule *rule
 	return true;
 }
 
-/* Refuse a rule that could never match, and warn of one that hardly will. */
+/* Refuse a rule between two families, and warn of one that will hardly or never match. */
 static bool check_rule(struct parser *parser, struct wpl_firewall_rule *rule)
 {
 	uint8_t from = rule->sides[0].prefix.ip_version, to = rule->sides[1].prefix.ip_version;
@@ -218,12 +218,16 @@ static bool check_rule(struct parser *parser, struct wpl_firewall_rule *rule)
 			"no packet goes from IPv%u to IPv%u; write a rule for each family", from,
 			to);
 	rule->ip_version = from ? from : to;
-	if (rule->has_ports && rule->proto != WPL_FIREWALL_ANY_PROTO &&
-	    !wpl_firewall_proto_has_ports(rule->proto))
-		return wpl_refuse(
-			&parser->why,
-			"protocol %u has no ports; remove them, or write tcp, udp, sctp or any",
-			rule->proto);
+	/* Generated sets have such rules: ClassBench's fw2 and fw4 are full of them. */
+	rule->inert = rule->has_ports && rule->proto != WPL_FIREWALL_ANY_PROTO &&
+	              !wpl_firewall_proto_has_ports(rule->proto);
+	if (rule->inert) {
+		wpl_refuse(&parser->why,
+		           "protocol %u has no ports, so this rule never matches; remove them, or "
+		           "write tcp, udp, sctp or any",
+		           rule->proto);
+		warn(parser);
+	}
 	if ((rule->proto == IPPROTO_ICMP && rule->ip_version == 6) ||
 	    (rule->proto == IPPROTO_ICMPV6 && rule->ip_version == 4)) {
 		wpl_refuse(&parser->why, "protocol %u is not IPv%u's ICMP; for that, write %s",

@@ -26,6 +26,7 @@ struct wpl_firewall_rule {
 	uint8_t ip_version; /* 0: both */
 	bool allows;
 	bool has_ports;
+	bool inert; /* it gives ports to a protocol that has none */
 	/* Set by wpl_firewall_study_ports(): whether each range of a side gets its own entry. */
 	bool spread[2];
 	/* Likewise: without its ports, it would repeat an earlier rule without that one's. */
