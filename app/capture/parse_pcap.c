@@ -61,6 +61,22 @@ static enum capture_status parse_header(struct parser *parser, struct capture_er
 	return CAPTURE_LINK;
 }
 
+/*
+ * Whether the header of another file stands in the place of a record, as after `cat`. Read as a
+ * record, it would be a packet of no length at one given microsecond.
+ */
+static bool at_another_file(const struct parser *parser)
+{
+	uint32_t magic = parser_u32(parser, HEADER_FIELD(magic));
+	uint32_t major = parser_u16(parser, HEADER_FIELD(version_major));
+
+	if (parser_u32(parser, RECORD_FIELD(len)) != 0 ||
+	    parser_u32(parser, RECORD_FIELD(wire_len)) != 0)
+		return false;
+	return (pcap_is_magic(magic) && major == PCAP_VERSION_MAJOR) ||
+	       (pcap_is_magic(bswap_32(magic)) && bswap_16(major) == PCAP_VERSION_MAJOR);
+}
+
 enum capture_status parse_pcap(struct parser *parser, struct capture_packet *packet,
                                struct capture_error *error)
 {
@@ -74,6 +90,12 @@ enum capture_status parse_pcap(struct parser *parser, struct capture_packet *pac
 	status = parser_need_record(parser, pcap->record_bytes, "a packet", error);
 	if (status != CAPTURE_OK)
 		return status;
+	if (at_another_file(parser)) {
+		if (!pcap_is_magic(parser_u32(parser, HEADER_FIELD(magic))))
+			parser->swapped = !parser->swapped;
+		parser->pcap.record_bytes = 0;
+		return parse_header(parser, error);
+	}
 
 	len = parser_u32(parser, RECORD_FIELD(len));
 	wire_len = parser_u32(parser, RECORD_FIELD(wire_len));

@@ -53,11 +53,6 @@ static enum capture_status refuse_foreign(const struct source *source, struct ca
 	                    "other capture formats");
 }
 
-static bool is_pcap_magic(uint32_t magic)
-{
-	return magic == PCAP_MAGIC_MICRO || magic == PCAP_MAGIC_NANO || magic == PCAP_MAGIC_PATCHED;
-}
-
 enum capture_status parser_identify(struct parser *parser, struct capture_error *error)
 {
 	struct source *source = &parser->source;
@@ -74,10 +69,10 @@ enum capture_status parser_identify(struct parser *parser, struct capture_error 
 		return status;
 
 	magic = parser_u32(parser, 0);
-	parser->swapped = is_pcap_magic(bswap_32(magic));
+	parser->swapped = pcap_is_magic(bswap_32(magic));
 	if (magic == PCAPNG_SECTION)
 		parser->next = parse_pcapng;
-	else if (parser->swapped || is_pcap_magic(magic))
+	else if (parser->swapped || pcap_is_magic(magic))
 		parser->next = parse_pcap;
 	else
 		return refuse_foreign(source, error);

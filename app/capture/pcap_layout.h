@@ -48,4 +48,9 @@ static inline struct pcap_file_header pcap_layout_header(uint32_t link_field, bo
 	};
 }
 
+static inline bool pcap_is_magic(uint32_t magic)
+{
+	return magic == PCAP_MAGIC_MICRO || magic == PCAP_MAGIC_NANO || magic == PCAP_MAGIC_PATCHED;
+}
+
 #endif

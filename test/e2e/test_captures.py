@@ -73,6 +73,14 @@ class CaptureCase(support.Case):
 
 
 class Formats(CaptureCase):
+    def test_files_joined_with_cat(self):
+        packets = traffic(tick_ns=1000)
+        forms = [("<", 1), (">", 1000), (">", 1), ("<", 1000)]
+        joined = pcap([]) + b"".join(pcap(packets, *form) for form in forms)
+        self.copy("-", input=joined)
+        self.assert_written(packets * len(forms))
+        self.assertIn("cut short", self.copy("-", input=joined + pcap([])[:20], status=2))
+
     def test_every_form_in_one_folder(self):
         wanted = []
         for encode in (pcap, pcapng):
