@@ -64,7 +64,8 @@ static enum status explain(const struct options *options, int error)
 	if (error == EINVAL)
 		return fail(STATUS_BAD_INPUT,
 		            "the EAL refuses its options; warpline's own go after "
-		            "a '--', and 'warpline --help --' lists the EAL's");
+		            "a '--', and 'warpline --help --' lists the EAL's. For a "
+		            "capture, use --read FILE");
 	if ((error == EACCES || error == ENOMEM) && !has_arg(options, "--no-huge"))
 		return fail(STATUS_FAILED,
 		            "no hugepages that this user can use: reserve and mount some with "

@@ -3,24 +3,67 @@
 #include "output.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture/error.h"
+
 #define BUFFER_BYTES (256 << 10)
 
-bool output_is_stdout(const char *path)
+static bool names_stream(const char *path, int fd)
 {
 	struct stat named, ours;
 
-	if (path == NULL)
-		return false;
-	if (strcmp(path, "-") == 0)
-		return true;
-	return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &ours) == 0 &&
-	       named.st_dev == ours.st_dev && named.st_ino == ours.st_ino &&
-	       (!S_ISCHR(ours.st_mode) || isatty(STDOUT_FILENO));
+	return stat(path, &named) == 0 && fstat(fd, &ours) == 0 && named.st_dev == ours.st_dev &&
+	       named.st_ino == ours.st_ino && (!S_ISCHR(ours.st_mode) || isatty(fd));
+}
+
+bool output_is_stdout(const char *path)
+{
+	return path != NULL && (strcmp(path, "-") == 0 || names_stream(path, STDOUT_FILENO));
+}
+
+bool output_is_stderr(const char *path)
+{
+	return !output_is_stdout(path) && names_stream(path, STDERR_FILENO);
+}
+
+/* Why opening `path` for writing would fail, as an errno, or 0. */
+static int obstacle(const char *path)
+{
+	struct stat info;
+
+	if (stat(path, &info) == 0) {
+		if (S_ISDIR(info.st_mode))
+			return EISDIR;
+		return eaccess(path, W_OK) == 0 ? 0 : errno;
+	}
+	if (errno != ENOENT || path[strlen(path) - 1] == '/')
+		return errno;
+
+	char *copy = must(strdup(path));
+	int cause = eaccess(dirname(copy), W_OK) == 0 ? 0 : errno;
+
+	free(copy);
+	return cause;
+}
+
+static enum status refuse(const char *path, int cause)
+{
+	struct capture_error error;
+
+	capture_cannot(&error, CAPTURE_MISSING, path, "create", cause);
+	return fail_at(STATUS_BAD_INPUT, NAMES_ITS_FILE, "%s", error.message);
+}
+
+enum status output_check(const char *path)
+{
+	int cause = output_is_stdout(path) || output_is_stderr(path) ? 0 : obstacle(path);
+
+	return cause == 0 ? STATUS_OK : refuse(path, cause);
 }
 
 enum status output_open(struct output *output, const char *path)
@@ -33,11 +76,16 @@ enum status output_open(struct output *output, const char *path)
 		return STATUS_OK;
 	}
 
+	/* Opened anew, a log file would be emptied, and its two writers would overwrite each other.
+	 */
 	output->name = path;
+	if (output_is_stderr(path)) {
+		output->file = stderr;
+		return STATUS_OK;
+	}
 	output->file = fopen(path, "we");
 	if (output->file == NULL)
-		return fail_at(STATUS_BAD_INPUT, path, "cannot create this output: %s",
-		               strerror(errno));
+		return refuse(path, errno);
 	output->buffer = must(malloc(BUFFER_BYTES));
 	setvbuf(output->file, output->buffer, _IOFBF, BUFFER_BYTES);
 	return STATUS_OK;

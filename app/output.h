@@ -21,6 +21,12 @@ struct output {
 /* Whether `path` is "-" or another name for where standard output goes. */
 bool output_is_stdout(const char *path);
 
+/* Whether `path` is a name for where standard error goes, and standard output does not. */
+bool output_is_stderr(const char *path);
+
+/* Refuse a path that could not be written. Touches no file. */
+enum status output_check(const char *path);
+
 /* Create or empty the file. A NULL `path` leaves the output closed. */
 enum status output_open(struct output *output, const char *path);
 

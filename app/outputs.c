@@ -70,6 +70,8 @@ static bool is_input(const struct options *options, const struct capture_reader 
 
 static enum status check_pair(const struct named_output *first, const struct named_output *second)
 {
+	if (output_is_stderr(first->path) && output_is_stderr(second->path))
+		return STATUS_OK;
 	if (output_is_stdout(first->path) && output_is_stdout(second->path)) {
 		if (strcmp(first->option, "write") != 0)
 			return STATUS_OK;
@@ -82,6 +84,23 @@ static enum status check_pair(const struct named_output *first, const struct nam
 		               "is the output of both --%s and --%s; give each a file of its own",
 		               first->option, second->option);
 	return STATUS_OK;
+}
+
+static void warn_of_suffix(const struct named_output *output)
+{
+	static const char *const packed[] = {".gz", ".zst", ".xz", ".bz2", ".lz4"};
+	const char *suffix = strrchr(last_part(output->path), '.');
+
+	if (suffix == NULL)
+		return;
+	if (strcasecmp(suffix, ".pcapng") == 0 && strcmp(output->option, "write") == 0)
+		note("warning: %s: --write gives pcap, not pcapng, whatever the name",
+		     output->path);
+	for (size_t i = 0; i < sizeof(packed) / sizeof(packed[0]); i++)
+		if (strcasecmp(suffix, packed[i]) == 0)
+			note("warning: %s: outputs are not compressed, whatever the name; "
+			     "pipe '--%s -' to a compressor",
+			     output->path, output->option);
 }
 
 enum status outputs_check(const struct options *options, const struct capture_reader *reader)
@@ -98,6 +117,9 @@ enum status outputs_check(const struct options *options, const struct capture_re
 		return fail(STATUS_BAD_INPUT,
 		            "--write would send a binary capture to the terminal; "
 		            "name a file, or pipe it to 'tcpdump -r -'");
+	if (outputs[0].path != NULL && output_is_stderr(outputs[0].path))
+		return fail_at(STATUS_BAD_INPUT, outputs[0].path,
+		               "also takes the messages of this run; give --write another file");
 	for (size_t i = 0; i < sizeof(outputs) / sizeof(outputs[0]); i++) {
 		if (outputs[i].path == NULL)
 			continue;
@@ -109,6 +131,9 @@ enum status outputs_check(const struct options *options, const struct capture_re
 			if (outputs[j].path != NULL &&
 			    check_pair(&outputs[j], &outputs[i]) != STATUS_OK)
 				return STATUS_BAD_INPUT;
+		if (output_check(outputs[i].path) != STATUS_OK)
+			return STATUS_BAD_INPUT;
+		warn_of_suffix(&outputs[i]);
 	}
 	return STATUS_OK;
 }

@@ -15,7 +15,10 @@ struct outputs {
 	struct output hits;
 };
 
-/* Refuse outputs, --write among them, that would spoil an input or each other. Touches no file. */
+/*
+ * Refuse outputs, --write among them, that cannot be created or would spoil an input or each other.
+ * Touches no file.
+ */
 enum status outputs_check(const struct options *options, const struct capture_reader *reader);
 
 /* Whether one of them is sent to standard output by name. */

@@ -133,6 +133,30 @@ class Outputs(support.Case):
         self.assertIn("both", self.offline("--trace=a", "--stats=./a", status=2).stderr)
         self.assertIn("share", self.offline("--write=-", "--stats=-", status=2).stderr)
 
+    @support.cpu_only
+    def test_a_bad_output_leaves_the_others_alone_and_fails_the_check(self):
+        old = self.file("old.json", "old")
+        for path in ("no/such", "no/", ".", "in.pcap/x"):
+            for check in ([], ["--check"]):
+                done = self.offline("--trace=old.json", "--write", path, *check, status=2)
+                self.assertIn(f"{path}: cannot create", done.stderr)
+        self.assertEqual(old.read_text(), "old")
+
+    @support.cpu_only
+    def test_standard_error_as_an_output_keeps_the_log(self):
+        log = self.file("log", "earlier\n")
+        command = [support.BIN, "--read=in.pcap", "--trace=/dev/stderr", "--stats=/dev/stderr"]
+        with log.open("a") as appending:
+            self.assertEqual(self.spawn(command, stderr=appending).wait(support.TIMEOUT_S), 0)
+        self.assertRegex(log.read_text(), r'(?s)\Aearlier\n.*"frame":3.*"received":3.*3 packets')
+        self.assertIn("messages", self.offline("--write=/dev/stderr", status=2).stderr)
+
+    @support.cpu_only
+    def test_a_name_that_promises_another_format_is_a_warning(self):
+        self.assertIn("not pcapng", self.offline("--write=out.pcapng").stderr)
+        self.assertIn("not compressed", self.offline("--trace=trace.json.gz").stderr)
+        self.assertNotIn("warning", self.offline("--write=out.pcap").stderr)
+
     def test_a_bad_filter_leaves_old_outputs_alone(self):
         old = self.file("out.pcap", "old")
         self.offline("--filter=tcp port", "--write=out.pcap", status=2)
