@@ -48,11 +48,10 @@ static int block_fill(struct block *block, size_t bytes, size_t align)
 	block->bytes = bytes;
 	if (bytes < MAP_FROM_BYTES)
 		return -posix_memalign(&block->start, align, bytes);
-	if (bytes >= HUGE_PAGE_BYTES)
-		align = RTE_MAX(align, HUGE_PAGE_BYTES);
-	if (bytes > SIZE_MAX - align)
+	align = RTE_MAX(align, HUGE_PAGE_BYTES);
+	if (bytes > SIZE_MAX - 2 * align)
 		return -ENOMEM;
-	block->mapping_bytes = bytes + align;
+	block->mapping_bytes = RTE_ALIGN_CEIL(bytes, HUGE_PAGE_BYTES) + align;
 	block->mapping = mmap(NULL, block->mapping_bytes, PROT_READ | PROT_WRITE,
 	                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (block->mapping == MAP_FAILED)
@@ -160,9 +159,8 @@ static int twin_copy(struct wpl_device *device __rte_unused, void *to, const voi
                      size_t bytes)
 {
 	/* What is copied in whole is a rule image: dense, and read at random. */
-	if (bytes >= HUGE_PAGE_BYTES && (uintptr_t)to % HUGE_PAGE_BYTES == 0 &&
-	    is_mapped(to, bytes))
-		madvise(to, RTE_ALIGN_FLOOR(bytes, HUGE_PAGE_BYTES), MADV_HUGEPAGE);
+	if (bytes >= MAP_FROM_BYTES && (uintptr_t)to % HUGE_PAGE_BYTES == 0 && is_mapped(to, bytes))
+		madvise(to, RTE_ALIGN_CEIL(bytes, HUGE_PAGE_BYTES), MADV_HUGEPAGE);
 
 	/* Counters are read while lcores add to them, so no word may be torn. */
 	uintptr_t all = (uintptr_t)to | (uintptr_t)from | bytes;

@@ -76,8 +76,8 @@ void *wpl_device_upload(struct wpl_engine *engine, const void *contents, size_t 
 		         (room >> 20) + 1);
 		return NULL;
 	}
-	if ((room > bytes && device->ops->zero(device, address + bytes, room - bytes)) ||
-	    wpl_device_copy(engine, address, contents, bytes)) {
+	if (wpl_device_copy(engine, address, contents, bytes) ||
+	    (room > bytes && device->ops->zero(device, address + bytes, room - bytes))) {
 		wpl_fail(-EIO, "%s cannot be written to", device->name);
 		rte_gpu_mem_free(device->id, address);
 		return NULL;

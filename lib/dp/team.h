@@ -147,6 +147,9 @@ WPL_DP uint64_t wpl_clock_ns(void)
 #define WPL_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define WPL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+/* The most packets of a slice that one thread has. Number `i` is its `i / WPL_TEAM`th. */
+#define WPL_OWN (WPL_SLICE / WPL_TEAM)
+
 /* The team shares out the numbers below `count`. No barrier follows. */
 #define WPL_EACH(i, count) for (uint32_t i = wpl_rank(); (i) < (count); (i) += WPL_TEAM)
 

@@ -4,6 +4,7 @@
 #ifndef WPL_FIREWALL_DP_H
 #define WPL_FIREWALL_DP_H
 
+#include "dp/classify_many.h"
 #include "dp/decode_ip.h"
 #include "dp/stage.h"
 #include "firewall_image.h"
@@ -74,31 +75,16 @@ WPL_DP bool wpl_firewall_is_unreadable(const struct wpl_headers *hdr)
 	       !(hdr->error == WPL_DECODE_CUT_SHORT && hdr->l4);
 }
 
-WPL_DP void wpl_firewall_packet(const struct wpl_ctx *ctx, const struct wpl_firewall_image *image,
-                                struct wpl_pkt *pkt)
+WPL_DP void wpl_firewall_judge(const struct wpl_ctx *ctx, const struct wpl_firewall_image *image,
+                               struct wpl_pkt *pkt, uint64_t rank)
 {
-	const struct wpl_headers *hdr = &pkt->hdr;
-	uint64_t rank;
-	uint32_t line;
+	uint32_t line = (uint32_t)rank >> 1;
 
-	if (WPL_UNLIKELY(wpl_firewall_is_unreadable(hdr))) {
-		wpl_fault(ctx, pkt, WPL_FIREWALL_MALFORMED);
-		return;
-	}
-	if (!hdr->ip_version) {
-		wpl_decide(ctx, pkt, 0);
-		return;
-	}
-	rank = wpl_firewall_search(image, WPL_FIREWALL_V4, hdr, wpl_firewall_transport(hdr),
-	                           WPL_CLASSIFY_BATCH)
-	               .best;
-	if (WPL_UNLIKELY(!(hdr->flags & (WPL_HDR_PORTS | WPL_HDR_L4)) && rank & 1) &&
-	    wpl_firewall_doubts(image, hdr, rank)) {
+	if (WPL_UNLIKELY(!(pkt->hdr.flags & (WPL_HDR_PORTS | WPL_HDR_L4))) && rank & 1 &&
+	    wpl_firewall_doubts(image, &pkt->hdr, rank)) {
 		wpl_fault(ctx, pkt, WPL_FIREWALL_NO_PORTS);
 		return;
 	}
-
-	line = (uint32_t)rank >> 1;
 	if (line)
 		wpl_hit(ctx, (uint32_t)(rank >> 32));
 	if (rank & 1)
@@ -110,9 +96,38 @@ WPL_DP void wpl_firewall_packet(const struct wpl_ctx *ctx, const struct wpl_fire
 WPL_DP void wpl_firewall_run(const struct wpl_ctx *ctx)
 {
 	const struct wpl_firewall_image *image = (const struct wpl_firewall_image *)wpl_image(ctx);
+	/* IPv4 packets are gathered, and searched together. */
+	uint64_t keys[WPL_OWN][WPL_FIREWALL_V4_WORDS], ranks[WPL_OWN];
+	struct wpl_pkt *gathered[WPL_OWN];
+	uint32_t count = 0;
 
-	WPL_EACH_PACKET(ctx, pkt)
-		wpl_firewall_packet(ctx, image, pkt);
+	ranks[0] = WPL_CLASSIFY_MISS;
+	WPL_EACH_PACKET(ctx, pkt) {
+		const struct wpl_headers *hdr = &pkt->hdr;
+
+		if (WPL_UNLIKELY(wpl_firewall_is_unreadable(hdr))) {
+			wpl_fault(ctx, pkt, WPL_FIREWALL_MALFORMED);
+		} else if (hdr->ip_version == 4) {
+			uint32_t at = count++ % WPL_OWN;
+
+			keys[at][0] = wpl_firewall_transport(hdr);
+			keys[at][1] = wpl_firewall_join(hdr->src[0], hdr->dst[0]);
+			ranks[at] = image->default_rank;
+			gathered[at] = pkt;
+		} else if (hdr->ip_version) {
+			struct wpl_classify_search search = wpl_firewall_search(
+				image, WPL_FIREWALL_V4, hdr, wpl_firewall_transport(hdr),
+				WPL_CLASSIFY_BATCH);
+
+			wpl_firewall_judge(ctx, image, pkt, search.best);
+		} else {
+			wpl_decide(ctx, pkt, 0);
+		}
+	}
+	wpl_classify_trees_many(wpl_firewall_part(image, WPL_FIREWALL_V4), keys[0],
+	                        WPL_FIREWALL_V4_WORDS, count, ranks);
+	for (uint32_t i = 0; i < WPL_OWN && i < count; i++)
+		wpl_firewall_judge(ctx, image, gathered[i], ranks[i]);
 }
 
 #endif
