@@ -43,7 +43,9 @@ static enum status print_tunables(void)
 		return fail(STATUS_FAILED, "cannot create an engine to list its tunables");
 	puts("\nTunables, for --set:");
 	for (uint32_t i = 0; (setting = wpl_engine_setting(engine, i)) != NULL; i++) {
-		if (setting->choices != NULL)
+		if (setting->choices != NULL && setting->choices[0] == '\0')
+			printf("  %s=TEXT", setting->key);
+		else if (setting->choices != NULL)
 			printf("  %s=%s", setting->key, setting->choices);
 		else
 			printf("  %s=%" PRIu64 "..%" PRIu64, setting->key, setting->min,

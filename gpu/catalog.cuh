@@ -10,34 +10,50 @@
 #include "core/catalog.h"
 #include "persistent.cuh"
 
-static int wpl_kernel_load(int cuda_device, uint32_t *capacity)
+/* How many blocks with this much shared memory fit on the GPU. */
+static cudaError_t wpl_kernel_capacity(int cuda_device, size_t shared_bytes, uint32_t *capacity)
 {
-	int per_multiprocessor = 0, multiprocessors = 0;
+	int per_multiprocessor = 0, multiprocessors = 0, most_shared = 0;
 	cudaError_t error = cudaSetDevice(cuda_device);
 
 	if (!error)
-		error = cudaFuncSetAttribute(wpl_persistent,
-		                             cudaFuncAttributeMaxDynamicSharedMemorySize,
-		                             sizeof(struct wpl_block));
-	if (!error)
-		error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-			&per_multiprocessor, wpl_persistent, WPL_TEAM, sizeof(struct wpl_block));
-	if (!error)
 		error = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount,
 		                               cuda_device);
+	if (!error)
+		error = cudaDeviceGetAttribute(
+			&most_shared, cudaDevAttrMaxSharedMemoryPerBlockOptin, cuda_device);
+	if (!error)
+		error = cudaFuncSetAttribute(
+			wpl_persistent, cudaFuncAttributeMaxDynamicSharedMemorySize, most_shared);
+	if (!error && shared_bytes <= (size_t)most_shared)
+		error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+			&per_multiprocessor, wpl_persistent, WPL_TEAM, shared_bytes);
 	*capacity = per_multiprocessor * multiprocessors;
 	return error;
+}
+
+static int wpl_kernel_load(int cuda_device, uint32_t *capacity)
+{
+	return wpl_kernel_capacity(cuda_device, sizeof(struct wpl_block), capacity);
 }
 
 static int wpl_kernel_launch(int cuda_device, const struct wpl_frame *frame, uint32_t blocks,
                              void *stream)
 {
-	void *arguments[] = {(void *)frame};
-	cudaError_t error = cudaSetDevice(cuda_device);
+	struct wpl_frame argument = *frame;
+	void *arguments[] = {&argument};
+	size_t with_fast = sizeof(struct wpl_block) + frame->fast_bytes;
+	uint32_t capacity = 0;
+	cudaError_t error = frame->fast_bytes
+	                            ? wpl_kernel_capacity(cuda_device, with_fast, &capacity)
+	                            : cudaSetDevice(cuda_device);
 
+	argument.fast_is_shared = blocks <= capacity;
 	if (!error)
 		error = cudaLaunchKernel((const void *)wpl_persistent, blocks, WPL_TEAM, arguments,
-		                         sizeof(struct wpl_block), (cudaStream_t)stream);
+		                         argument.fast_is_shared ? with_fast
+		                                                 : sizeof(struct wpl_block),
+		                         (cudaStream_t)stream);
 	return error;
 }
 

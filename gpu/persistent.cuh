@@ -9,17 +9,12 @@
 
 #include "fetch.cuh"
 
-/*
- * Bursts of a lane whose status is polled at once. The other teams wait in GPU memory and leave the
- * link alone; but under load a read takes microseconds, so one poller would limit the lane's rate.
- */
-#define WPL_POLL_AHEAD 4u
-
 #ifndef WPL_BLOCKS_PER_SM
 #define WPL_BLOCKS_PER_SM 2
 #endif
 
-struct wpl_block {
+/* The stages' fast memory may follow. */
+struct WPL_ALIGNED(128) wpl_block {
 	struct wpl_slice slice;
 	struct wpl_lane_view lane;
 	wpl_fetch_scan::TempStorage scan;
@@ -31,7 +26,11 @@ WPL_DP bool wpl_quitting(const struct wpl_frame *frame)
 	return wpl_load(&frame->shared->quit.value);
 }
 
-/* One thread takes the lane's next slice and waits for it. False when it is time to quit. */
+/*
+ * One thread takes the lane's next slice and waits for it. False when it is time to quit. Teams far
+ * ahead wait in GPU memory and leave the link alone; but a read takes microseconds, so one poller
+ * would limit the lane's rate.
+ */
 WPL_DP bool wpl_claim(const struct wpl_frame *frame, struct wpl_block *block)
 {
 	const struct wpl_lane_view *lane = &block->lane;
@@ -43,7 +42,7 @@ WPL_DP bool wpl_claim(const struct wpl_frame *frame, struct wpl_block *block)
 	for (;;) {
 		int32_t ahead = (int32_t)(number - wpl_load(&lane->state->seen.value));
 
-		if (ahead < (int32_t)(WPL_POLL_AHEAD << frame->slice_bits))
+		if (ahead < (int32_t)(frame->poll_ahead << frame->slice_bits))
 			break;
 		if (wpl_quitting(frame))
 			return false;
@@ -102,14 +101,45 @@ WPL_DP void wpl_open_packets(const struct wpl_ctx *ctx, struct wpl_block *block)
 	}
 }
 
+/*
+ * The acquire has emptied the L1 cache. While a small slice's bytes cross the link, the warps that
+ * it leaves idle bring back the chain and the start of each image.
+ */
+WPL_DP void wpl_warm_images(const struct wpl_slice *slice)
+{
+	const struct wpl_generation *generation = slice->generation;
+	uint32_t spare = wpl_rank() - WPL_TEAM / 2;
+
+	if (slice->count > WPL_GROUP || wpl_rank() < WPL_TEAM / 2)
+		return;
+	for (uint32_t i = spare / WPL_GROUP; i < generation->n_stages;
+	     i += WPL_TEAM / 2 / WPL_GROUP) {
+		const struct wpl_stage *stage = &generation->stages[i];
+
+		for (uint32_t at = spare % WPL_GROUP * 32; at < stage->warm_bytes;
+		     at += WPL_GROUP * 32)
+			asm volatile("prefetch.global.L1 [%0];"
+			             :
+			             : "l"((const uint8_t *)stage->image + at));
+	}
+}
+
 WPL_DP void wpl_serve_bursts(const struct wpl_frame *frame, struct wpl_block *block, uint32_t team)
 {
 	struct wpl_ctx ctx = {frame, &block->lane,          NULL, &block->slice, NULL,
 	                      0,     team % frame->n_copies};
 	uint8_t *arena = frame->arenas + (size_t)team * WPL_ARENA_BYTES;
 
+	if (wpl_rank() == 0) {
+		wpl_slice_init(frame, &block->slice, team);
+		if (frame->fast_is_shared)
+			block->slice.fast = (uint8_t *)(block + 1);
+	}
+	WPL_EACH(i, frame->fast_is_shared ? frame->fast_bytes / 4 : 0)
+		((uint32_t *)(block + 1))[i] = 0;
 	while (wpl_sync_any(wpl_rank() == 0 && wpl_claim(frame, block))) {
 		wpl_open_packets(&ctx, block);
+		wpl_warm_images(&block->slice);
 		wpl_fetch(&ctx, arena, block->scan);
 		wpl_slice_serve(&ctx);
 	}
@@ -194,7 +224,7 @@ WPL_DP void wpl_mind_mailbox(const struct wpl_frame *frame, uint32_t *sent)
 static __global__ void __launch_bounds__(WPL_TEAM, WPL_BLOCKS_PER_SM)
 	wpl_persistent(const __grid_constant__ struct wpl_frame frame)
 {
-	extern __shared__ uint4 wpl_shared_memory[];
+	extern __shared__ WPL_ALIGNED(128) uint4 wpl_shared_memory[];
 	struct wpl_block *block = (struct wpl_block *)wpl_shared_memory;
 	uint32_t team = blockIdx.x - 1;
 

@@ -4,6 +4,7 @@ lib_sources = []
 subdir('classifier')
 subdir('core')
 subdir('cpu')
+subdir('eve')
 subdir('modules')
 subdir('text')
 

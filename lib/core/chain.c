@@ -11,6 +11,49 @@
 #include "core/engine.h"
 #include "core/lane.h"
 
+#define WARM_BYTES ((size_t)4096)
+
+static uint32_t rank_of(const struct wpl_engine *engine, struct wpl_step step)
+{
+	const struct wpl_place *place = &engine->places[step.place];
+
+	return step.late ? place->late_rank : place->module->rank;
+}
+
+static int add_step(struct wpl_engine *engine, struct wpl_step step)
+{
+	uint32_t at = engine->n_steps;
+
+	if (at == WPL_MAX_STAGES)
+		return wpl_fail(-E2BIG, "a chain has at most %u stages", WPL_MAX_STAGES);
+	for (; at && rank_of(engine, engine->steps[at - 1]) > rank_of(engine, step); at--)
+		engine->steps[at] = engine->steps[at - 1];
+	engine->steps[at] = step;
+	engine->n_steps++;
+	return 0;
+}
+
+int wpl_chain_plan(struct wpl_engine *engine)
+{
+	struct wpl_frame *frame = &engine->frame;
+	int error = 0;
+
+	for (uint32_t i = 0; !error && i < engine->n_places; i++) {
+		struct wpl_place *place = &engine->places[i];
+		const struct wpl_compiled *compiled = &place->rules->compiled;
+
+		place->stage.scratch_at = frame->scratch_bytes;
+		place->stage.fast_at = frame->fast_bytes;
+		frame->scratch_bytes += RTE_ALIGN_CEIL(compiled->scratch_bytes, 128);
+		frame->fast_bytes += RTE_ALIGN_CEIL(compiled->fast_bytes, 128);
+		place->late_rank = compiled->late_rank;
+		error = add_step(engine, (struct wpl_step){(uint8_t)i, false});
+		if (!error && place->late_rank)
+			error = add_step(engine, (struct wpl_step){(uint8_t)i, true});
+	}
+	return error;
+}
+
 int wpl_chain_prepare(struct wpl_engine *engine)
 {
 	uint8_t strand_tables = 0;
@@ -65,22 +108,30 @@ int wpl_chain_publish(struct wpl_engine *engine)
 	struct wpl_chain *chain = free_slot(engine);
 	struct wpl_generation generation = {
 		.id = ++engine->n_generations,
-		.n_stages = engine->n_places,
+		.n_stages = engine->n_steps,
 		.fetch_bytes = WPL_HEADER_BYTES,
 	};
 
 	if (!chain)
-		return wpl_fail(-EBUSY,
-		                "%u earlier loads are still in use: collect their results first",
-		                WPL_MAX_CHAINS);
-	for (uint32_t i = 0; i < engine->n_places; i++) {
-		struct wpl_rules *rules = engine->places[i].rules;
+		return wpl_fail(
+			-EBUSY,
+			"%u earlier loads are still in use: collect their results and events first",
+			WPL_MAX_CHAINS);
+	for (uint32_t i = 0; i < engine->n_steps; i++) {
+		const struct wpl_place *place = &engine->places[engine->steps[i].place];
+		struct wpl_rules *rules = place->rules;
 		int error = upload(engine, rules);
 
 		if (error)
 			return error;
-		generation.stages[i] = engine->places[i].stage;
+		generation.stages[i] = place->stage;
+		generation.stages[i].late = engine->steps[i].late;
+		if (engine->steps[i].late)
+			generation.stages[i].strand_table = 0; /* a late half defers nothing */
+		generation.wants |= rules->compiled.wants;
 		generation.stages[i].image = rules->image_dev;
+		generation.stages[i].warm_bytes =
+			(uint32_t)RTE_MIN(rules->compiled.image_bytes, WARM_BYTES);
 		generation.stages[i].hits = rules->hits_dev;
 		generation.stages[i].hits_stride = wpl_hits_stride(rules);
 		generation.fetch_bytes =
@@ -104,7 +155,7 @@ int wpl_chain_publish(struct wpl_engine *engine)
 
 static bool has_jobs(struct wpl_engine *engine, const struct wpl_chain *chain)
 {
-	return engine->frame.n_jobs && wpl_device_word(engine, &chain->generation_dev->jobs);
+	return engine->frame.n_jobs && wpl_device_word(engine, &chain->generation_dev->jobs.value);
 }
 
 bool wpl_chain_has_jobs(struct wpl_engine *engine)
@@ -134,7 +185,7 @@ static bool is_used(struct wpl_engine *engine, const struct wpl_chain *chain)
 			    wpl_device_word(engine, &lane->view.state->events_head.value)))
 			return true;
 	}
-	return false;
+	return wpl_load(&chain->events);
 }
 
 void wpl_chain_reap(struct wpl_engine *engine, bool all)

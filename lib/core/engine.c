@@ -172,6 +172,7 @@ void wpl_engine_destroy(struct wpl_engine *engine)
 		wpl_rules_release(engine, engine->places[i].rules);
 	for (uint32_t i = 0; i < engine->n_attached; i++)
 		free(engine->ports[engine->attached[i]]);
+	wpl_settings_free(engine);
 	pthread_mutex_destroy(&engine->lock);
 	free(engine);
 }

@@ -36,6 +36,7 @@ enum wpl_tunable {
 	WPL_SET_GPU_BLOCKS,
 	WPL_SET_GPU_DEADLINE_S,
 	WPL_SET_READ_WINDOW_KB,
+	WPL_SET_POLL_AHEAD,
 	WPL_SET_JOBS_MAX,
 	WPL_SET_HOLD_AFTER_US,
 	WPL_SET_EVENTS_KB,
@@ -70,6 +71,13 @@ struct wpl_place {
 	const struct wpl_module *module;
 	struct wpl_rules *rules; /* the current ones */
 	struct wpl_stage stage;  /* all but image and hits */
+	uint32_t late_rank;
+};
+
+/* A stage as the data path counts them: a place, or its late half. */
+struct wpl_step {
+	uint8_t place;
+	bool late;
 };
 
 /*
@@ -79,7 +87,8 @@ struct wpl_place {
 struct wpl_chain {
 	struct wpl_generation *generation_dev; /* NULL: the slot is free */
 	uint32_t id;
-	struct wpl_rules *rules[WPL_MAX_STAGES];
+	uint32_t events;                         /* read from the rings, and not yet formatted */
+	struct wpl_rules *rules[WPL_MAX_STAGES]; /* by place */
 	struct {
 		WPL_ALIGNED(64) uint64_t taken;    /* by the lane's rx side */
 		WPL_ALIGNED(64) uint64_t returned; /* by its tx side */
@@ -99,10 +108,13 @@ struct wpl_engine {
 
 	const struct wpl_setting *settings[WPL_MAX_SETTINGS];
 	uint64_t values[WPL_MAX_SETTINGS];
+	char *texts[WPL_MAX_SETTINGS];
 	uint32_t n_settings;
 
 	struct wpl_place places[WPL_MAX_STAGES];
 	uint32_t n_places;
+	struct wpl_step steps[WPL_MAX_STAGES];
+	uint32_t n_steps;
 	uint32_t links[WPL_MAX_LINKS];
 	uint32_t n_links;
 	uint32_t n_links_served; /* by the current chain; the lanes read it */
@@ -136,6 +148,7 @@ struct wpl_engine {
 	WPL_ALIGNED(64) uint32_t stopping;
 	uint32_t failed;
 	uint32_t lanes_stopped; /* that no longer read ports */
+	uint32_t lanes_emptied; /* that have no packet left */
 	uint32_t drained;       /* every packet has its verdict and every job is done */
 };
 
@@ -163,6 +176,7 @@ static inline void wpl_unlock(struct wpl_engine *const *engine)
 /* settings.c */
 
 int wpl_settings_init(struct wpl_engine *engine);
+void wpl_settings_free(struct wpl_engine *engine);
 /* The most packets in a burst. */
 uint32_t wpl_burst_packets(const struct wpl_engine *engine);
 /* The width of the schedule's length bins; 0 if bursts stay in arrival order. */
@@ -186,7 +200,8 @@ static inline uint32_t wpl_hits_stride(const struct wpl_rules *rules)
 
 /* chain.c */
 
-/* Give the places their state, at the start. */
+/* At the start: list the steps and lay out the teams' memory; then give the places their state. */
+int wpl_chain_plan(struct wpl_engine *engine);
 int wpl_chain_prepare(struct wpl_engine *engine);
 /* Make the places' rules the current chain. */
 int wpl_chain_publish(struct wpl_engine *engine);

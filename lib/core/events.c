@@ -1,30 +1,30 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Events, from the lanes' rings to lines of JSON. A record is formatted as soon as it is read,
- * while the rules that raised it still exist; the line then waits on the heap for its turn.
+ * Events, from the lanes' rings to lines of JSON. A record that has been read waits on the heap for
+ * its turn, and keeps alive the rules that raised it.
  */
 #include <stdlib.h>
 
 #include "core/lane.h"
 #include "dp/output.h"
 
-struct line {
+struct waiting {
 	uint64_t frame;
 	uint64_t order; /* the stage, then the arrival */
-	char *text;
-	size_t len;
+	struct wpl_event_record *record;
 };
 
 struct wpl_events {
-	pthread_mutex_t lock;
-	FILE *stream; /* writes to `text` */
-	char *text;
-	size_t text_len;
-	struct line *lines;
-	size_t n_lines;
+	pthread_mutex_t lock; /* the rings and the list */
+	struct waiting *list;
+	size_t count;
 	size_t room;
 	uint64_t arrivals;
+	pthread_mutex_t output_lock; /* the rest */
+	FILE *stream;                /* writes to `text` */
+	char *text;
+	size_t text_len;
 };
 
 int wpl_events_create(struct wpl_engine *engine)
@@ -41,6 +41,7 @@ int wpl_events_create(struct wpl_engine *engine)
 		return wpl_fail(-ENOMEM, "out of memory");
 	}
 	pthread_mutex_init(&events->lock, NULL);
+	pthread_mutex_init(&events->output_lock, NULL);
 	__atomic_store_n(&engine->events, events, __ATOMIC_RELEASE);
 	return 0;
 }
@@ -52,49 +53,47 @@ void wpl_events_destroy(struct wpl_engine *engine)
 	if (!events)
 		return;
 	engine->events = NULL;
-	while (events->n_lines)
-		free(events->lines[--events->n_lines].text);
+	while (events->count)
+		free(events->list[--events->count].record);
 	fclose(events->stream);
 	pthread_mutex_destroy(&events->lock);
-	free(events->lines);
+	pthread_mutex_destroy(&events->output_lock);
+	free(events->list);
 	free(events->text);
 	free(events);
 }
 
-static const struct wpl_rules *rules_of(const struct wpl_engine *engine,
-                                        const struct wpl_event_record *record)
+static struct wpl_chain *chain_of(struct wpl_engine *engine, const struct wpl_event_record *record)
 {
 	for (uint32_t i = 0; i < WPL_MAX_CHAINS; i++)
 		if (wpl_load(&engine->chains[i].id) == record->generation)
-			return engine->chains[i].rules[record->stage];
+			return &engine->chains[i];
 	abort(); /* a chain outlives its events */
 }
 
-/* False if there is no memory for the line. */
-static bool format(struct wpl_engine *engine, const struct wpl_event_record *record)
+/* False if there is no memory for it. */
+static bool keep(struct wpl_engine *engine, const struct wpl_event_record *record)
 {
-	const struct wpl_rules *rules = rules_of(engine, record);
 	struct wpl_events *events = engine->events;
-	struct wpl_event event = {record->frame,      record->time_ns, record + 1,
-	                          record->body_bytes, record->in_port, engine->opts.ordered};
-	struct line line = {record->frame, (uint64_t)record->stage << 56 | events->arrivals++, NULL,
-	                    0};
+	size_t bytes = sizeof(*record) + record->body_bytes;
+	struct waiting waiting = {record->frame, (uint64_t)record->stage << 56 | events->arrivals++,
+	                          NULL};
 
-	if (events->n_lines == events->room) {
+	if (events->count == events->room) {
 		size_t room = 2 * events->room + 64;
-		struct line *lines = realloc(events->lines, room * sizeof(*lines));
+		struct waiting *list = realloc(events->list, room * sizeof(*list));
 
-		if (!lines)
+		if (!list)
 			return false;
-		events->lines = lines;
+		events->list = list;
 		events->room = room;
 	}
-	rewind(events->stream);
-	rules->module->format_event(&rules->compiled, &event, events->stream);
-	if (fflush(events->stream) || !(line.text = strndup(events->text, events->text_len)))
+	waiting.record = malloc(bytes);
+	if (!waiting.record)
 		return false;
-	line.len = strlen(line.text);
-	events->lines[events->n_lines++] = line;
+	memcpy(waiting.record, record, bytes);
+	events->list[events->count++] = waiting;
+	wpl_fetch_add(&chain_of(engine, record)->events, 1);
 	return true;
 }
 
@@ -112,7 +111,7 @@ static void drain_lane(struct wpl_engine *engine, struct wpl_lane *lane)
 
 		if (!wpl_load(&record->ready)) /* acquire: pairs with wpl_event_end() */
 			break;
-		if (!format(engine, record))
+		if (!keep(engine, record))
 			wpl_tally_one(&lane->rx.counts[WPL_C_EVENTS_LOST]);
 		bytes = wpl_event_bytes(record->body_bytes);
 		memset(record, 0, bytes);
@@ -141,21 +140,21 @@ bool wpl_events_reached(struct wpl_engine *engine, struct wpl_lane *lane, uint32
 	return (int32_t)(wpl_load(lane->view.events_read) - position) >= 0;
 }
 
-static int compare_lines(const void *a, const void *b)
+static int compare_waiting(const void *a, const void *b)
 {
-	const struct line *left = a, *right = b;
+	const struct waiting *left = a, *right = b;
 
 	if (left->frame != right->frame)
 		return left->frame < right->frame ? -1 : 1;
 	return (left->order > right->order) - (left->order < right->order);
 }
 
-/* Take the lines whose turn has come, in an array to free. */
-static struct line *take_lines(struct wpl_engine *engine, size_t *count)
+/* Take the events whose turn has come, in an array to free. */
+static struct waiting *take_due(struct wpl_engine *engine, size_t *count)
 {
 	struct wpl_events *events = engine->events;
 	uint64_t last = UINT64_MAX;
-	struct line *taken = NULL;
+	struct waiting *taken = NULL;
 	size_t due = 0;
 
 	if (engine->opts.ordered && !wpl_load(&engine->drained))
@@ -163,43 +162,71 @@ static struct line *take_lines(struct wpl_engine *engine, size_t *count)
 	wpl_events_drain(engine);
 
 	pthread_mutex_lock(&events->lock);
-	for (size_t i = 0; i < events->n_lines; i++)
-		due += events->lines[i].frame <= last;
+	for (size_t i = 0; i < events->count; i++)
+		due += events->list[i].frame <= last;
 	if (due)
 		taken = malloc(due * sizeof(*taken));
 	*count = 0;
 	if (taken) {
 		size_t kept = 0;
 
-		for (size_t i = 0; i < events->n_lines; i++) {
-			if (events->lines[i].frame <= last)
-				taken[(*count)++] = events->lines[i];
+		for (size_t i = 0; i < events->count; i++) {
+			if (events->list[i].frame <= last)
+				taken[(*count)++] = events->list[i];
 			else
-				events->lines[kept++] = events->lines[i];
+				events->list[kept++] = events->list[i];
 		}
-		events->n_lines = kept;
+		events->count = kept;
 	}
 	pthread_mutex_unlock(&events->lock);
 	return taken;
 }
 
+/* Format a record into events->text, and free it. */
+static void format(struct wpl_engine *engine, struct wpl_event_record *record)
+{
+	struct wpl_events *events = engine->events;
+	struct wpl_chain *chain = chain_of(engine, record);
+	const struct wpl_rules *rules = chain->rules[engine->steps[record->stage].place];
+	struct wpl_event event = {record->frame,      record->time_ns, record + 1,
+	                          record->body_bytes, record->in_port, engine->opts.ordered};
+
+	rewind(events->stream);
+	rules->module->format_event(&rules->compiled, &event, events->stream);
+	if (fflush(events->stream))
+		events->text_len = 0;
+	wpl_fetch_sub(&chain->events, 1);
+	free(record);
+}
+
 int wpl_engine_poll_events(struct wpl_engine *engine,
                            void (*write)(void *user, const char *json, size_t len), void *user)
 {
-	struct line *lines;
+	struct wpl_events *events;
+	struct waiting *due;
 	size_t count;
+	int lines = 0;
 
 	if (!engine || !write)
 		return wpl_fail(-EINVAL, "the engine or the writer is NULL");
-	if (!__atomic_load_n(&engine->events, __ATOMIC_ACQUIRE))
+	events = __atomic_load_n(&engine->events, __ATOMIC_ACQUIRE);
+	if (!events)
 		return 0;
-	lines = take_lines(engine, &count);
+	pthread_mutex_lock(&events->output_lock);
+	due = take_due(engine, &count);
 	if (count && engine->opts.ordered)
-		qsort(lines, count, sizeof(*lines), compare_lines);
+		qsort(due, count, sizeof(*due), compare_waiting);
 	for (size_t i = 0; i < count; i++) {
-		write(user, lines[i].text, lines[i].len);
-		free(lines[i].text);
+		format(engine, due[i].record);
+		for (size_t at = 0, len; at < events->text_len; at += len + 1, lines++) {
+			const char *end = memchr(events->text + at, '\n', events->text_len - at);
+
+			len = end ? (size_t)(end - events->text) - at : events->text_len - at;
+			events->text[at + len] = '\0';
+			write(user, events->text + at, len);
+		}
 	}
-	free(lines);
-	return (int)count;
+	pthread_mutex_unlock(&events->output_lock);
+	free(due);
+	return lines;
 }

@@ -24,12 +24,14 @@ static struct wpl_chain *take_chain(struct wpl_lane *lane)
 	}
 }
 
-static void wpl_lane_submit(struct wpl_lane *lane, struct wpl_chain *chain, bool resumed)
+static void wpl_lane_submit(struct wpl_lane *lane, struct wpl_chain *chain, bool resumed,
+                            enum wpl_tick tick)
 {
 	uint32_t head = lane->rx.head;
 	struct wpl_item *item = wpl_lane_item(lane, head);
 	struct wpl_burst *burst = &lane->view.bursts[item - lane->items];
-	uint32_t stamp = head << WPL_STAMP_COUNT_BITS | lane->rx.count;
+	uint32_t stamp =
+		head << WPL_STAMP_COUNT_BITS | (tick ? WPL_MAX_BURST + tick : lane->rx.count);
 
 	item->chain = chain;
 	item->resumed = resumed;
@@ -46,37 +48,57 @@ static void wpl_lane_submit(struct wpl_lane *lane, struct wpl_chain *chain, bool
 		lane->rx.frames += lane->rx.count;
 		wpl_tally(&lane->rx.counts[WPL_C_RECEIVED], lane->rx.count);
 	}
-	wpl_tally_one(&lane->rx.counts[WPL_C_BURSTS]);
+	wpl_tally(&lane->rx.counts[WPL_C_BURSTS], !tick);
 	lane->rx.count = lane->rx.slice_bytes = lane->rx.n_segments = 0;
 }
 
 void wpl_lane_flush(struct wpl_lane *lane)
 {
 	if (lane->rx.count)
-		wpl_lane_submit(lane, take_chain(lane), false);
+		wpl_lane_submit(lane, take_chain(lane), false, WPL_TICK_NONE);
 }
 
-void wpl_lane_tick(struct wpl_lane *lane, bool idle)
+static uint64_t wall_time_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+void wpl_lane_send_tick(struct wpl_lane *lane, enum wpl_tick tick)
+{
+	struct wpl_item *item = wpl_lane_item(lane, lane->rx.head);
+
+	item->time_ns = lane->io ? wall_time_ns() : lane->rx.time_ns;
+	lane->view.bursts[item - lane->items].again = 0;
+	wpl_lane_submit(lane, take_chain(lane), false, tick);
+}
+
+void wpl_lane_poll(struct wpl_lane *lane, bool idle)
 {
 	/* Small bursts may take half the list; past that the engine is busy, and they grow. */
 	if (lane->rx.count &&
 	    ((idle && lane->adaptive && wpl_lane_in_flight(lane) < lane->depth / 2) ||
 	     rte_rdtsc() - lane->rx.opened_tsc >= lane->delay_tsc))
 		wpl_lane_flush(lane);
+	else if (!lane->rx.count && lane->engine->frame.ticks)
+		wpl_lane_tick(lane, true);
 }
 
 /* The item being filled, or NULL while the list is full. */
 static struct wpl_item *open_item(struct wpl_lane *lane)
 {
-	struct wpl_item *item = wpl_lane_item(lane, lane->rx.head);
-	struct timespec now;
+	struct wpl_item *item;
 
+	if (!lane->rx.count && lane->engine->frame.ticks)
+		wpl_lane_tick(lane, false);
+	item = wpl_lane_item(lane, lane->rx.head);
 	if (lane->rx.count)
 		return item;
 	if (wpl_lane_in_flight(lane) == lane->depth)
 		return NULL;
-	clock_gettime(CLOCK_REALTIME, &now);
-	item->time_ns = (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+	item->time_ns = wall_time_ns();
 	lane->rx.opened_tsc = rte_rdtsc();
 	return item;
 }
@@ -239,6 +261,7 @@ bool wpl_lane_add(struct wpl_lane *lane, const struct wpl_input *input)
 	lane->origins[wpl_lane_side(lane, item) + lane->rx.count] = (struct wpl_origin){
 		input->time_ns, input->wire_len ? input->wire_len : mbuf->pkt_len, input->link};
 	add(lane, item, mbuf, input->port, 0, 0, 0);
+	lane->rx.time_ns = input->time_ns;
 	if (lane->rx.count == lane->burst_packets)
 		wpl_lane_flush(lane);
 	return true;
@@ -270,6 +293,6 @@ void wpl_lane_resume(struct wpl_lane *lane)
 			packet = wpl_held_peek(lane->held, &job);
 		} while (packet && packet->chain == chain && lane->rx.count < lane->burst_packets &&
 		         fits(lane, packet->result.mbuf));
-		wpl_lane_submit(lane, chain, true);
+		wpl_lane_submit(lane, chain, true, WPL_TICK_NONE);
 	}
 }

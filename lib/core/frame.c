@@ -59,10 +59,12 @@ static void describe(struct wpl_engine *engine)
 		.n_strands = count_jobs(engine) * STRANDS_PER_JOB,
 		.event_bytes = rte_align32pow2((uint32_t)values[WPL_SET_EVENTS_KB]) * 1024,
 		.read_window = (uint32_t)values[WPL_SET_READ_WINDOW_KB] * 1024,
+		.poll_ahead = (uint32_t)values[WPL_SET_POLL_AHEAD],
 		.bin_bytes = wpl_bin_bytes(engine),
 		.schedule = wpl_bin_bytes(engine) ? WPL_SCHEDULE_BINS : WPL_SCHEDULE_NONE,
 		.ordered = engine->opts.ordered,
 		.long_verdicts = !engine->n_attached || engine->opts.observe,
+		.ticks = wpl_count_stages(engine, WPL_MODULE_TICKS),
 		.forward_on_fault = values[WPL_SET_ON_FAULT],
 	};
 	for (uint32_t i = 0; i < engine->n_places; i++) {
@@ -142,8 +144,10 @@ int wpl_frame_create(struct wpl_engine *engine, uint32_t n_lcores, uint32_t *blo
 
 	describe(engine);
 	*blocks = 0;
-	error = engine->kind == WPL_ENGINE_GPU ? plan_blocks(engine, blocks)
-	                                       : create_cpu_teams(engine, n_lcores);
+	error = wpl_chain_plan(engine);
+	if (!error)
+		error = engine->kind == WPL_ENGINE_GPU ? plan_blocks(engine, blocks)
+		                                       : create_cpu_teams(engine, n_lcores);
 	if (error)
 		return error;
 	frame->shared = wpl_device_alloc(engine, sizeof(*frame->shared));
@@ -151,8 +155,13 @@ int wpl_frame_create(struct wpl_engine *engine, uint32_t n_lcores, uint32_t *blo
 	frame->counters =
 		wpl_device_alloc(engine, sizeof(uint64_t) * WPL_MAX_COUNTERS * frame->n_copies);
 	frame->arenas = wpl_device_alloc(engine, (size_t)WPL_ARENA_BYTES * frame->n_teams);
-	if (!frame->shared || !frame->mailbox || !frame->counters || !frame->arenas)
+	frame->scratch = wpl_device_alloc(
+		engine, (size_t)(frame->scratch_bytes + frame->fast_bytes) * frame->n_teams);
+	if (!frame->shared || !frame->mailbox || !frame->counters || !frame->arenas ||
+	    !frame->scratch)
 		return -ENOMEM;
+	for (uint32_t i = 0; engine->teams && i < frame->n_teams; i++)
+		wpl_slice_init(frame, engine->teams[i].slice, i);
 	return create_lanes(engine);
 }
 

@@ -60,12 +60,18 @@ struct wpl_lane {
 		uint32_t link; /* the last one found to be announced, or WPL_NONE */
 		uint64_t opened_tsc;
 		uint64_t frames;
+		uint64_t time_ns; /* of the last submitted packet */
+		uint64_t ticked_tsc;
+		uint32_t ticked_head;
+		uint32_t final_rounds;
+		bool emptied;
 		const struct rte_mempool *pool; /* the last one found to be registered */
 		uint64_t counts[WPL_MAX_COUNTERS];
 	} rx;
 
 	struct {
 		WPL_ALIGNED(128) uint32_t tail;
+		uint32_t tick_again;
 		/* Made by wpl_lane_results(), and how many have been handed on. */
 		WPL_ALIGNED(64) struct wpl_result *results;
 		uint16_t *reasons;
@@ -114,9 +120,18 @@ bool wpl_lane_add(struct wpl_lane *lane, const struct wpl_input *input);
 /* Hand the item being filled to the engine, if it has packets. */
 void wpl_lane_flush(struct wpl_lane *lane);
 /* Flush it if its time has come. `idle`: no more packets are waiting. */
-void wpl_lane_tick(struct wpl_lane *lane, bool idle);
+void wpl_lane_poll(struct wpl_lane *lane, bool idle);
+/* Hand over a burst without packets. The list has room, and no item is being filled. */
+void wpl_lane_send_tick(struct wpl_lane *lane, enum wpl_tick tick);
 /* Send held packets whose jobs are done through again. */
 void wpl_lane_resume(struct wpl_lane *lane);
+
+/* ticks.c: the rx side too */
+
+/* Between two bursts: send an idle tick if one is due. `idle`: no packet is waiting. */
+void wpl_lane_tick(struct wpl_lane *lane, bool idle);
+/* At the stop, once the lane has no packet left: send final ticks. True when they are done. */
+bool wpl_lane_finish(struct wpl_lane *lane);
 
 /* results.c: the tx side */
 

@@ -13,6 +13,7 @@ lib_sources += files(
   'lane.c',
   'memory.c',
   'ports.c',
+  'report.c',
   'results.c',
   'rules.c',
   'run.c',
@@ -20,6 +21,7 @@ lib_sources += files(
   'settings.c',
   'steer.c',
   'submit.c',
+  'ticks.c',
   'tx.c',
   'workers.c',
 )

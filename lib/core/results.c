@@ -26,7 +26,9 @@ struct wpl_item *wpl_lane_done(struct wpl_lane *lane)
 		return NULL;
 	/* In order means that a packet's events have been read before its result is. */
 	if (lane->view.events && lane->engine->opts.ordered)
-		for (uint32_t i = 0; i < count_slices(item); i++)
+		for (uint32_t i = 0;
+		     i < (item->count ? count_slices(item) : 1u << lane->engine->frame.slice_bits);
+		     i++)
 			if (!wpl_events_reached(lane->engine, lane, burst->events_head[i]))
 				return NULL;
 	return item;
@@ -47,6 +49,8 @@ bool wpl_lane_is_plain(const struct wpl_lane *lane, const struct wpl_item *item)
 
 void wpl_lane_retire(struct wpl_lane *lane, struct wpl_item *item)
 {
+	if (!item->count && burst_of(lane, item)->again)
+		wpl_store(&lane->tx.tick_again, 1);
 	/* A burst holds its chain once, and a held packet holds it from its first burst on. */
 	__atomic_fetch_add(&item->chain->uses[lane->view.index].returned,
 	                   item->resumed ? item->count : 1, __ATOMIC_RELEASE);
@@ -133,7 +137,9 @@ static struct wpl_verdict verdict_of(const struct wpl_lane *lane, size_t side)
 
 static const char *stage_name(const struct wpl_lane *lane, uint32_t stage)
 {
-	return stage == WPL_NO_STAGE ? NULL : lane->engine->places[stage].module->name;
+	return stage == WPL_NO_STAGE
+	               ? NULL
+	               : lane->engine->places[lane->engine->steps[stage].place].module->name;
 }
 
 static struct wpl_result arrival_of(const struct wpl_lane *lane, const struct wpl_item *item,

@@ -29,11 +29,13 @@ struct wpl_build wpl_build_of(struct wpl_engine *engine, const struct wpl_rules 
 {
 	return (struct wpl_build){
 		.engine = engine,
+		.stage = rules->module->name,
 		.args = (const char *const *)rules->args,
 		.n_args = rules->n_args,
 		.links = engine->links,
 		.n_links = engine->n_links,
 		.lanes = engine->opts.lanes,
+		.ordered = engine->opts.ordered,
 	};
 }
 
@@ -128,13 +130,15 @@ static int replace(struct wpl_engine *engine, struct wpl_rules *fresh[WPL_MAX_ST
 
 static int reload(struct wpl_engine *engine, struct wpl_place *place, struct wpl_rules *rules)
 {
-	const struct wpl_compiled *was = &place->rules->compiled;
+	const struct wpl_compiled *was = &place->rules->compiled, *is = &rules->compiled;
 	struct wpl_rules *fresh[WPL_MAX_STAGES] = {NULL};
 	int error = 0;
 
 	if (engine->phase == WPL_RUNNING &&
-	    (was->lane_state_bytes != rules->compiled.lane_state_bytes ||
-	     was->shared_state_bytes != rules->compiled.shared_state_bytes))
+	    (was->lane_state_bytes != is->lane_state_bytes ||
+	     was->shared_state_bytes != is->shared_state_bytes ||
+	     was->scratch_bytes != is->scratch_bytes || was->fast_bytes != is->fast_bytes ||
+	     (is->late_rank && is->late_rank != place->late_rank)))
 		error = wpl_fail(-EBUSY,
 		                 "these rules change the size of the %s stage's state: restart",
 		                 place->module->name);
@@ -142,11 +146,16 @@ static int reload(struct wpl_engine *engine, struct wpl_place *place, struct wpl
 	return replace(engine, fresh, error);
 }
 
-static void insert(struct wpl_engine *engine, uint32_t module_index, struct wpl_rules *rules)
+static int insert(struct wpl_engine *engine, uint32_t module_index, struct wpl_rules *rules)
 {
-	uint32_t at = engine->n_places++;
+	uint32_t at = engine->n_places;
 
-	for (; at && engine->places[at - 1].module->rank > rules->module->rank; at--)
+	if (at == WPL_MAX_STAGES) {
+		wpl_rules_release(engine, rules);
+		return wpl_fail(-E2BIG, "a chain has at most %u stages", WPL_MAX_STAGES);
+	}
+	for (engine->n_places++; at && engine->places[at - 1].module->rank > rules->module->rank;
+	     at--)
 		engine->places[at] = engine->places[at - 1];
 	engine->places[at] = (struct wpl_place){
 		.module = rules->module,
@@ -154,12 +163,12 @@ static void insert(struct wpl_engine *engine, uint32_t module_index, struct wpl_
 		.stage = {.module = (uint8_t)module_index,
 	                  .first_counter = (uint16_t)wpl_first_counter(engine, module_index)},
 	};
+	return 0;
 }
 
-int wpl_engine_load(struct wpl_engine *engine, const char *stage, const char *const *args,
-                    uint32_t n_args)
+static int load(struct wpl_engine *engine, const char *stage, const char *const *args,
+                uint32_t n_args)
 {
-	WPL_CONTROL_CALL(engine);
 	const struct wpl_catalog *catalog = engine->opts.catalog;
 	struct wpl_place *place = wpl_find_place(engine, stage);
 	struct wpl_rules *rules = NULL;
@@ -179,16 +188,32 @@ int wpl_engine_load(struct wpl_engine *engine, const char *stage, const char *co
 	if (!place && engine->phase == WPL_RUNNING)
 		return wpl_fail(-EBUSY, "the %s stage must first be loaded before the start",
 		                stage);
-	if (!place && engine->n_places == WPL_MAX_STAGES)
-		return wpl_fail(-E2BIG, "a chain has at most %u stages", WPL_MAX_STAGES);
 
 	error = compile(engine, catalog->modules[index], args, n_args, &rules);
 	if (error || !rules)
 		return error;
-	if (place)
-		return reload(engine, place, rules);
-	insert(engine, index, rules);
-	return 0;
+	place = wpl_find_place(engine, stage); /* the stages that it needs may have moved it */
+	return place ? reload(engine, place, rules) : insert(engine, index, rules);
+}
+
+int wpl_engine_load(struct wpl_engine *engine, const char *stage, const char *const *args,
+                    uint32_t n_args)
+{
+	WPL_CONTROL_CALL(engine);
+
+	return load(engine, stage, args, n_args);
+}
+
+int wpl_build_need(const struct wpl_build *build, const char *stage)
+{
+	return wpl_find_place(build->engine, stage) ? 0 : load(build->engine, stage, NULL, 0);
+}
+
+const struct wpl_compiled *wpl_build_stage(const struct wpl_build *build, const char *stage)
+{
+	const struct wpl_place *place = wpl_find_place(build->engine, stage);
+
+	return place ? &place->rules->compiled : NULL;
 }
 
 int wpl_engine_add_link(struct wpl_engine *engine, uint32_t link)

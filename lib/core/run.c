@@ -6,7 +6,7 @@
 #include "core/ports.h"
 
 #define WHY_BYTES 512
-/* For the kernel's blocks to start, and for the packets in flight to end. */
+/* For the kernel's blocks to start, and for a burst to end at the stop. */
 #define PATIENCE_S 30u
 #define NAP_US 100
 
@@ -190,14 +190,27 @@ static bool has_drained(struct wpl_engine *engine)
 	return drained && !wpl_chain_has_jobs(engine);
 }
 
+static uint32_t count_retired(const struct wpl_engine *engine)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < engine->opts.lanes; i++)
+		count += wpl_load(&engine->lanes[i]->tx.tail);
+	return count;
+}
+
 static int drain(struct wpl_engine *engine)
 {
 	uint64_t deadline = deadline_ns();
+	uint32_t retired = count_retired(engine);
 	int error;
 
 	wpl_store(&engine->stopping, 1);
 	while (!(error = wpl_check_kernel(engine)) && !has_drained(engine)) {
-		if (wpl_clock_ns() > deadline) {
+		if (retired != count_retired(engine)) {
+			retired = count_retired(engine);
+			deadline = deadline_ns();
+		} else if (wpl_clock_ns() > deadline) {
 			wpl_store(&engine->failed, 1);
 			return wpl_fail(-EIO, "packets were still in the engine after %u s",
 			                PATIENCE_S);

@@ -89,7 +89,7 @@ static void wind_down(struct wpl_lane *lane)
 	/* In this order: the tx side parks a burst's held packets before it retires the burst. */
 	if (wpl_load(&engine->lanes_stopped) == engine->opts.lanes &&
 	    (!io->inbox || rte_ring_empty(io->inbox)) && io->waiting.first == io->waiting.end &&
-	    !wpl_lane_in_flight(lane) && !wpl_held_count(lane->held))
+	    !wpl_lane_in_flight(lane) && !wpl_held_count(lane->held) && wpl_lane_finish(lane))
 		wpl_store(&io->drained, 1);
 }
 
@@ -101,7 +101,7 @@ bool wpl_rx_step(struct wpl_lane *lane)
 	if (lane->held)
 		wpl_lane_resume(lane);
 	most = lane->io->inbox ? read_and_steer(lane, stopping) : read_directly(lane, stopping);
-	wpl_lane_tick(lane, most < lane->io->port_burst);
+	wpl_lane_poll(lane, most < lane->io->port_burst);
 	if (unlikely(stopping))
 		wind_down(lane);
 	return most;

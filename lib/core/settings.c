@@ -40,6 +40,9 @@ static const struct wpl_setting tunables[WPL_N_TUNABLES] = {
 	[WPL_SET_READ_WINDOW_KB] = {"gpu.read_window_kb", "512",
                                     "reads of host memory that the GPU has in flight", NULL, 16,
                                     1048576},
+	[WPL_SET_POLL_AHEAD] = {"gpu.poll_ahead", "8",
+                                "bursts of a lane that the GPU polls at once", NULL, 1,
+                                WPL_MAX_DEPTH},
 	[WPL_SET_JOBS_MAX] = {"jobs.max", "16384", "slow jobs and held packets in a lane", NULL, 16,
                               1 << 22},
 	[WPL_SET_HOLD_AFTER_US] = {"jobs.hold_after_us", "100",
@@ -85,6 +88,11 @@ static bool parse_schedule(const struct wpl_setting *setting, const char *text, 
 	return true;
 }
 
+static bool is_text(const struct wpl_setting *setting)
+{
+	return setting->choices && !*setting->choices;
+}
+
 static int parse(const struct wpl_setting *setting, const char *text, uint64_t *value)
 {
 	bool has_word = !isdigit((unsigned char)*setting->fallback);
@@ -96,6 +104,10 @@ static int parse(const struct wpl_setting *setting, const char *text, uint64_t *
 			-EINVAL,
 			"schedule cannot be '%s': use auto, none, sort or bins:N (N from 1 to %u)",
 			text, WPL_MAX_FRAME_BYTES);
+	}
+	if (is_text(setting)) {
+		*value = 0;
+		return 0;
 	}
 	if (setting->choices) {
 		if (parse_choice(setting->choices, text, value))
@@ -204,9 +216,22 @@ int wpl_engine_set(struct wpl_engine *engine, const char *key, const char *text)
 	if (engine->phase != WPL_CREATED || (index >= WPL_N_TUNABLES && engine->n_places))
 		return wpl_fail(-EBUSY, "%s must be set before the first stage is loaded", key);
 	error = parse(engine->settings[index], text, &value);
-	if (!error)
-		engine->values[index] = value;
-	return error;
+	if (error)
+		return error;
+	engine->values[index] = value;
+	if (is_text(engine->settings[index])) {
+		free(engine->texts[index]);
+		engine->texts[index] = strdup(text);
+		if (!engine->texts[index])
+			return wpl_fail(-ENOMEM, "out of memory");
+	}
+	return 0;
+}
+
+void wpl_settings_free(struct wpl_engine *engine)
+{
+	for (uint32_t i = 0; i < engine->n_settings; i++)
+		free(engine->texts[i]);
 }
 
 const struct wpl_setting *wpl_engine_setting(const struct wpl_engine *engine, uint32_t index)
@@ -214,13 +239,26 @@ const struct wpl_setting *wpl_engine_setting(const struct wpl_engine *engine, ui
 	return engine && index < engine->n_settings ? engine->settings[index] : NULL;
 }
 
-uint64_t wpl_build_setting(const struct wpl_build *build, const char *key)
+static int find_declared(const struct wpl_build *build, const char *key)
 {
 	int index = find(build->engine, key);
 
 	if (index < 0)
 		abort(); /* a module asks for a setting that it did not declare */
-	return build->engine->values[index];
+	return index;
+}
+
+uint64_t wpl_build_setting(const struct wpl_build *build, const char *key)
+{
+	return build->engine->values[find_declared(build, key)];
+}
+
+const char *wpl_build_text(const struct wpl_build *build, const char *key)
+{
+	int index = find_declared(build, key);
+	const char *text = build->engine->texts[index];
+
+	return text ? text : build->engine->settings[index]->fallback;
 }
 
 uint32_t wpl_burst_packets(const struct wpl_engine *engine)

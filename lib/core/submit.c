@@ -56,7 +56,7 @@ int wpl_engine_submit(struct wpl_engine *engine, uint32_t index, const struct wp
 	while (taken < count && !(error = check_input(lane, &inputs[taken])) &&
 	       wpl_lane_add(lane, &inputs[taken]))
 		taken++;
-	wpl_lane_tick(lane, false);
+	wpl_lane_poll(lane, false);
 	return taken ? (int)taken : error;
 }
 
@@ -103,7 +103,7 @@ static uint32_t collect(struct wpl_lane *lane, struct wpl_result *results, uint3
 		wpl_held_scan(lane);
 		wpl_lane_resume(lane);
 	}
-	wpl_lane_tick(lane, false);
+	wpl_lane_poll(lane, false);
 	for (; count < max && refill(lane, &steps); count++) {
 		uint32_t reason = lane->tx.reasons[lane->tx.n_taken];
 
@@ -155,5 +155,5 @@ bool wpl_lane_discard(struct wpl_lane *lane)
 	count = collect(lane, results, RTE_DIM(results), true);
 	for (uint32_t i = 0; i < count; i++)
 		rte_pktmbuf_free(results[i].mbuf);
-	return !pending(lane);
+	return !pending(lane) && !wpl_lane_in_flight(lane) && wpl_lane_finish(lane);
 }

@@ -43,6 +43,40 @@ WPL_DP bool wpl_compare_swap(uint32_t *word, uint32_t expected, uint32_t value)
 	return atomicCAS(word, expected, value) == expected;
 }
 
+WPL_DP uint32_t wpl_fetch_or(uint32_t *word, uint32_t bits)
+{
+	return atomicOr(word, bits);
+}
+
+WPL_DP uint64_t wpl_load64(const uint64_t *word)
+{
+	uint64_t value;
+
+	asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+	return value;
+}
+
+WPL_DP void wpl_store64(uint64_t *word, uint64_t value)
+{
+	asm volatile("st.relaxed.gpu.u64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
+}
+
+WPL_DP uint64_t wpl_fetch_add64(uint64_t *word, uint64_t value)
+{
+	return atomicAdd((unsigned long long *)word, value);
+}
+
+WPL_DP bool wpl_compare_swap64(uint64_t *word, uint64_t expected, uint64_t value)
+{
+	return atomicCAS((unsigned long long *)word, expected, value) == expected;
+}
+
+/* Start bringing a line of device memory near, without reading it. */
+WPL_DP void wpl_prefetch(const void *address)
+{
+	asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+}
+
 WPL_DP void wpl_release(void)
 {
 	asm volatile("fence.acq_rel.gpu;" : : : "memory");
@@ -143,6 +177,37 @@ WPL_DP bool wpl_compare_swap(uint32_t *word, uint32_t expected, uint32_t value)
 {
 	return __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_ACQ_REL,
 	                                   __ATOMIC_ACQUIRE);
+}
+
+WPL_DP uint32_t wpl_fetch_or(uint32_t *word, uint32_t bits)
+{
+	return __atomic_fetch_or(word, bits, __ATOMIC_ACQ_REL);
+}
+
+WPL_DP uint64_t wpl_load64(const uint64_t *word)
+{
+	return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+}
+
+WPL_DP void wpl_store64(uint64_t *word, uint64_t value)
+{
+	__atomic_store_n(word, value, __ATOMIC_RELEASE);
+}
+
+WPL_DP uint64_t wpl_fetch_add64(uint64_t *word, uint64_t value)
+{
+	return __atomic_fetch_add(word, value, __ATOMIC_ACQ_REL);
+}
+
+WPL_DP bool wpl_compare_swap64(uint64_t *word, uint64_t expected, uint64_t value)
+{
+	return __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_ACQ_REL,
+	                                   __ATOMIC_ACQUIRE);
+}
+
+WPL_DP void wpl_prefetch(const void *address)
+{
+	__builtin_prefetch(address);
 }
 
 WPL_DP void wpl_release(void)

@@ -66,7 +66,7 @@ WPL_DP void wpl_follow(const struct wpl_ctx *ctx, struct wpl_pkt *pkt, uint32_t 
 WPL_DP struct wpl_job *wpl_defer(const struct wpl_ctx *ctx, struct wpl_pkt *pkt, uint32_t key,
                                  bool await)
 {
-	await = await || ctx->frame->ordered;
+	await = (await && !(pkt->flags & WPL_PKT_GHOST)) || ctx->frame->ordered;
 	wpl_follow(ctx, pkt, key);
 	pkt->job = wpl_job_take(ctx, await ? WPL_JOB_AWAITED : WPL_JOB_LOOSE);
 	if (pkt->job == WPL_NONE) {

@@ -87,6 +87,13 @@ struct wpl_spill {
 
 #define WPL_STAMP_COUNT_BITS 11
 
+/* A burst without packets. Its stamp has WPL_MAX_BURST plus this in place of the count. */
+enum wpl_tick {
+	WPL_TICK_NONE,
+	WPL_TICK_IDLE,
+	WPL_TICK_FINAL
+};
+
 /* Each burst's status has a cache line of its own: side by side, they halve the rate. */
 struct WPL_ALIGNED(128) wpl_burst {
 	/*
@@ -106,6 +113,7 @@ struct WPL_ALIGNED(128) wpl_burst {
 	/* Written by the data path, for each slice. */
 	uint32_t spilled[WPL_MAX_SLICES];     /* bytes */
 	uint32_t events_head[WPL_MAX_SLICES]; /* its events all lie before this */
+	uint32_t again;                       /* a tick has left work */
 };
 
 /* ---- Host: events and edits ---- */
@@ -174,9 +182,18 @@ struct wpl_stage {
 	void *shared_state;
 	uint64_t lane_state_stride;
 	uint32_t hits_stride;
+	uint32_t warm_bytes; /* of the image's start, worth having in the cache */
+	uint32_t scratch_at;
+	uint32_t fast_at;
 	uint16_t first_counter;
 	uint8_t module;       /* place in the catalog */
 	uint8_t strand_table; /* from 1; 0 if it defers nothing */
+	bool late;            /* this is the module's second place in the chain */
+};
+
+/* A word that teams fight over, alone in its line. */
+struct WPL_ALIGNED(128) wpl_hot {
+	uint32_t value;
 };
 
 /* The chain with one set of images. A reload makes a new one. */
@@ -184,13 +201,9 @@ struct wpl_generation {
 	uint32_t id;
 	uint32_t n_stages;
 	uint32_t fetch_bytes;
+	uint32_t wants;
 	struct wpl_stage stages[WPL_MAX_STAGES];
-	WPL_ALIGNED(128) uint32_t jobs; /* not yet finished */
-};
-
-/* A word that teams fight over, alone in its line. */
-struct WPL_ALIGNED(128) wpl_hot {
-	uint32_t value;
+	struct wpl_hot jobs; /* not yet finished */
 };
 
 /* A module has two turns in each stage; the frame takes the others. */
@@ -261,6 +274,7 @@ struct wpl_frame {
 	struct wpl_mailbox *mailbox; /* host */
 	uint64_t *counters;          /* copies of WPL_MAX_COUNTERS counters */
 	uint8_t *arenas;             /* WPL_ARENA_BYTES for each team */
+	uint8_t *scratch;            /* scratch_bytes, then fast_bytes, for each team */
 	/* The cpu engine's way to empty a full event queue, since its reader may be this thread. */
 	void (*drain_events)(void *engine);
 	void *engine;
@@ -277,13 +291,18 @@ struct wpl_frame {
 	uint32_t n_strands;   /* in a table; likewise */
 	uint32_t event_bytes; /* in a lane; likewise */
 	uint32_t read_window; /* bytes of host reads in flight */
-	uint32_t bin_bytes;   /* sorting is by bins one byte wide */
+	uint32_t poll_ahead;  /* bursts of a lane whose status is polled at once */
+	uint32_t scratch_bytes;
+	uint32_t fast_bytes;
+	uint32_t bin_bytes; /* sorting is by bins one byte wide */
 	uint8_t schedule;
 	bool ordered;
 	bool long_verdicts;
 	bool forward_on_fault;
 	bool takes_edits;
 	bool has_events;
+	bool ticks;
+	bool fast_is_shared; /* set by the launch */
 	uint8_t peers[WPL_MAX_PORTS];
 };
 
@@ -309,6 +328,20 @@ struct wpl_slice {
 	uint32_t first;  /* its first packet's index in the burst */
 	uint32_t count;
 	uint32_t spilled;
+	uint32_t tick;
+	/* The team's, for all stages. */
+	uint8_t *scratch;
+	uint8_t *fast;
+	/* Left by a stage for those after it. */
+	struct wpl_pkt *views;     /* views.h */
+	struct wpl_visits *visits; /* modules/flow/flow.h */
 };
+
+/* Before a team's first slice. */
+WPL_DP void wpl_slice_init(const struct wpl_frame *frame, struct wpl_slice *slice, uint32_t team)
+{
+	slice->scratch = frame->scratch + (size_t)team * (frame->scratch_bytes + frame->fast_bytes);
+	slice->fast = slice->scratch + frame->scratch_bytes;
+}
 
 #endif

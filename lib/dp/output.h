@@ -81,7 +81,7 @@ WPL_DP bool wpl_event_claim(const struct wpl_ctx *ctx, uint32_t bytes)
 /*
  * Room for the body of an event about a packet, which the module's format_event() will be given. At
  * most WPL_MAX_EVENT_BYTES. NULL, and counted, if the queue is full; an ordered lane waits instead.
- * One thread calls it, and wpl_event_end() soon after.
+ * One thread calls it, and wpl_event_end() soon after. In a tick, `pkt` may be NULL.
  */
 WPL_DP void *wpl_event_begin(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt,
                              uint32_t body_bytes)
@@ -105,11 +105,11 @@ WPL_DP void *wpl_event_begin(const struct wpl_ctx *ctx, const struct wpl_pkt *pk
 	                                                    bytes) &
 	                                      (frame->event_bytes - 1)));
 	record->body_bytes = body_bytes;
-	record->frame = pkt->frame;
-	record->time_ns = pkt->time_ns;
+	record->frame = pkt ? pkt->frame : ctx->slice->first_frame - 1;
+	record->time_ns = pkt ? pkt->time_ns : ctx->slice->time_ns;
 	record->generation = ctx->generation->id;
 	record->stage = (uint16_t)ctx->stage_index;
-	record->in_port = pkt->in_port;
+	record->in_port = pkt ? pkt->in_port : 0;
 	return record + 1;
 }
 

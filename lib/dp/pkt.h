@@ -69,6 +69,7 @@ enum wpl_pkt_flags {
 	WPL_PKT_CHANGED = 1 << 4,
 	WPL_PKT_AWAITS = 1 << 5, /* its verdict waits for its job */
 	WPL_PKT_HELD = 1 << 6,
+	WPL_PKT_GHOST = 1 << 7, /* made up in a tick, to carry a job or an event */
 };
 
 /* 168 bytes: at 160, the threads of a warp would meet in 4 of the 32 shared-memory banks. */
@@ -89,7 +90,8 @@ struct wpl_pkt {
 	uint8_t stage; /* that decided last */
 	uint8_t flags;
 	uint16_t reason;
-	uint16_t tail_growth;
+	uint8_t tail_growth;
+	uint8_t views; /* see views.h */
 	uint32_t line;
 	uintptr_t source; /* where the packet began in host memory */
 	int32_t shift;    /* how far its start has moved since */
@@ -165,7 +167,7 @@ WPL_DP bool wpl_pkt_resize(struct wpl_pkt *pkt, int32_t front, int32_t back)
 	wpl_pkt_need(pkt, back ? pkt->len : front < 0 ? (uint32_t)-front : 0);
 	pkt->data -= front;
 	pkt->shift -= front;
-	pkt->tail_growth = (uint16_t)(growth > 0 ? growth : 0);
+	pkt->tail_growth = (uint8_t)(growth > 0 ? growth : 0);
 	pkt->have = back ? (uint32_t)len : pkt->have + (uint32_t)front;
 	pkt->wire_len = wpl_max(pkt->wire_len, pkt->len) + (uint32_t)(front + back);
 	pkt->len = (uint32_t)len;

@@ -41,6 +41,9 @@ WPL_DP void wpl_slice_open(const struct wpl_frame *frame, const struct wpl_lane_
 {
 	uint32_t in_burst = (uint32_t)(gate >> 32) & ((1u << WPL_STAMP_COUNT_BITS) - 1);
 
+	slice->tick = in_burst > WPL_MAX_BURST ? in_burst - WPL_MAX_BURST : (uint32_t)WPL_TICK_NONE;
+	if (slice->tick)
+		in_burst = 0;
 	slice->number = number;
 	slice->item = wpl_item_of(frame, number);
 	slice->first = (number & ((1u << frame->slice_bits) - 1)) * WPL_SLICE;
@@ -90,6 +93,7 @@ WPL_DP void wpl_pkt_open(const struct wpl_ctx *ctx, uint32_t i, const struct wpl
 	pkt->source = desc->addr;
 	pkt->shift = 0;
 	pkt->tail_growth = 0;
+	pkt->views = 0;
 	pkt->dirty_from = pkt->dirty_to = 0;
 	slice->order[i] = (uint16_t)i;
 }
@@ -237,7 +241,7 @@ WPL_DP void wpl_slice_serve(struct wpl_ctx *ctx)
 	}
 	if (ctx->lane->spill)
 		wpl_slice_write_back(ctx);
-	WPL_EACH(i, ctx->slice->count)
+	WPL_EACH(i, ctx->slice->tick ? 0 : ctx->slice->count)
 		wpl_pkt_report(ctx, i);
 	wpl_sync();
 	if (wpl_rank() == 0)

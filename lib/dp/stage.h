@@ -12,6 +12,10 @@
  *  - Ordered in one flow, and perhaps slow: wpl_defer() (jobs.h).
  *
  * Put wpl_sync() between two steps when one reads what another thread wrote in the other.
+ *
+ * A module with WPL_MODULE_TICKS makes the lanes send ticks: slices without packets, which every
+ * stage is run on. WPL_TICK_IDLE comes every millisecond (not in an ordered lane) and after every
+ * 16 bursts. WPL_TICK_FINAL comes at the stop, once all lanes are empty.
  */
 #ifndef WPL_DP_STAGE_H
 #define WPL_DP_STAGE_H
@@ -42,6 +46,24 @@ WPL_DP void *wpl_lane_state(const struct wpl_ctx *ctx)
 WPL_DP void *wpl_shared_state(const struct wpl_ctx *ctx)
 {
 	return ctx->stage->shared_state;
+}
+
+/* The team's own memory, kept from slice to slice and zero at first. Not in a job. */
+WPL_DP void *wpl_scratch(const struct wpl_ctx *ctx)
+{
+	return ctx->slice->scratch + ctx->stage->scratch_at;
+}
+
+/* The same, but in the GPU's shared memory if that has room for all stages'. */
+WPL_DP void *wpl_fast(const struct wpl_ctx *ctx)
+{
+	return ctx->slice->fast + ctx->stage->fast_at;
+}
+
+/* In a tick: work is left, so send the next one soon, and do not stop without it. */
+WPL_DP void wpl_tick_again(const struct wpl_ctx *ctx)
+{
+	wpl_store_host(&ctx->lane->bursts[ctx->slice->item].again, 1);
 }
 
 /* Whether the packet is still on its way and this stage is to see it. */

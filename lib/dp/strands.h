@@ -90,7 +90,7 @@ WPL_DP uint32_t wpl_job_end(const struct wpl_ctx *ctx, uint32_t id)
 		wpl_job_free(job);
 	else if (wpl_exchange(&job->state, WPL_JOB_DONE) == WPL_JOB_PARKED)
 		wpl_job_announce(ctx, id);
-	wpl_fetch_sub(&ctx->generation->jobs, 1);
+	wpl_fetch_sub(&ctx->generation->jobs.value, 1);
 	return next - 1;
 }
 
@@ -155,7 +155,7 @@ WPL_DP void wpl_jobs_post(const struct wpl_ctx *ctx)
 			continue;
 		wpl_job_fill(ctx, &slice->pkts[i],
 		             next == WPL_NO_LINK ? 0 : slice->pkts[next].job + 1);
-		wpl_fetch_add(&ctx->generation->jobs, 1);
+		wpl_fetch_add(&ctx->generation->jobs.value, 1);
 	}
 
 	wpl_turn_begin(ctx, WPL_TURN_POST);
@@ -270,7 +270,9 @@ WPL_DP void wpl_job_collect(const struct wpl_ctx *ctx, struct wpl_pkt *pkt)
 	pkt->ports = job->pkt.ports;
 	for (uint32_t word = 0; word < sizeof(pkt->meta) / sizeof(pkt->meta[0]); word++)
 		pkt->meta[word] = job->pkt.meta[word];
-	pkt->next = job->pkt.reason ? WPL_NO_STAGE : (uint8_t)(ctx->stage_index + 1);
+	pkt->next = job->pkt.reason || (pkt->flags & WPL_PKT_GHOST)
+	                    ? WPL_NO_STAGE
+	                    : (uint8_t)(ctx->stage_index + 1);
 	pkt->stage = job->pkt.stage;
 	pkt->reason = job->pkt.reason;
 	pkt->line = job->pkt.line;

@@ -23,6 +23,8 @@
 #define WPL_DP static __device__ __forceinline__
 /* For rare paths, so that they do not swell their callers. */
 #define WPL_DP_COLD static __device__ __noinline__ __attribute__((unused))
+/* For large functions with several callers. */
+#define WPL_DP_CALL WPL_DP_COLD
 #define WPL_TEAM WPL_SLICE
 #define WPL_GROUP 32u
 
@@ -58,6 +60,11 @@ WPL_DP uint32_t wpl_group_sum(uint32_t value)
 	return value;
 }
 
+WPL_DP uint32_t wpl_group_ballot(bool mine)
+{
+	return __ballot_sync(~0u, mine);
+}
+
 WPL_DP uint32_t wpl_lowest_bit(uint64_t bits)
 {
 	return __ffsll(bits) - 1;
@@ -84,6 +91,7 @@ WPL_DP uint64_t wpl_clock_ns(void)
 #define WPL_ON_GPU 0
 #define WPL_DP static inline
 #define WPL_DP_COLD static __attribute__((noinline, cold, unused))
+#define WPL_DP_CALL static __attribute__((unused))
 #define WPL_TEAM 1u
 #define WPL_GROUP 1u
 
@@ -119,6 +127,12 @@ WPL_DP uint32_t wpl_group_from(uint32_t value, uint32_t rank)
 WPL_DP uint32_t wpl_group_sum(uint32_t value)
 {
 	return value;
+}
+
+/* The whole group calls it, and gets a bit for each of its threads that said true. */
+WPL_DP uint32_t wpl_group_ballot(bool mine)
+{
+	return mine;
 }
 
 /* The number of the lowest bit set, of which there must be one. */

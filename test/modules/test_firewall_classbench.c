@@ -148,8 +148,10 @@ static void a_lookup_takes_few_reads(void **state)
 		struct model model = read_rules(rig_data(sets[set]));
 		uint32_t count = read_trace(rig_data(sets[set]));
 		const char *path = model_file(&model);
-		struct wpl_build build = {rig_engine((struct wpl_engine_opts){0}), &path,
-		                          .n_args = 1};
+		struct wpl_build build = {.engine = rig_engine((struct wpl_engine_opts){0}),
+		                          .args = &path,
+		                          .n_args = 1,
+		                          .lanes = 1};
 		struct wpl_compiled compiled = {0};
 		struct wpl_firewall_image *image;
 		double reads;

@@ -21,14 +21,33 @@ extern "C" {
 
 /* Places in the chain: stages run by rising rank. */
 enum wpl_rank {
+	WPL_RANK_IPSEC_IN = 100,
 	WPL_RANK_FILTER = 200,
+	WPL_RANK_UNPACK = 250,
 	WPL_RANK_FIREWALL = 300,
+	WPL_RANK_FLOW = 400,
+	WPL_RANK_L7 = 500,
+	WPL_RANK_FIREWALL_LATE = 550,
+	WPL_RANK_IDS = 600,
+	WPL_RANK_FLOW_LATE = 650,
+	WPL_RANK_MONITOR = 700,
+	WPL_RANK_SWITCH = 800,
+	WPL_RANK_IPSEC_OUT = 900,
 };
 
 enum wpl_module_flags {
 	WPL_MODULE_DECODES = 1 << 0,  /* reads pkt->hdr, so the link type must be one we decode */
 	WPL_MODULE_REWRITES = 1 << 1, /* changes, grows or emits packets */
 	WPL_MODULE_DEFERS = 1 << 2,   /* uses dp/jobs.h */
+	WPL_MODULE_TICKS = 1 << 3,    /* is also run on ticks: see dp/stage.h */
+};
+
+/* What one stage asks of others. */
+enum wpl_wants {
+	WPL_WANT_VIEWS = 1 << 0,      /* tunnels opened and datagrams put together */
+	WPL_WANT_STREAMS = 1 << 1,    /* TCP reassembled */
+	WPL_WANT_HISTORY = 1 << 2,    /* and each stream's last bytes kept */
+	WPL_WANT_PREVENTION = 1 << 3, /* rules on streams drop packets */
 };
 
 struct wpl_counter_def {
@@ -40,11 +59,13 @@ struct wpl_counter_def {
 /* What a rule compiler is given. */
 struct wpl_build {
 	struct wpl_engine *engine;
+	const char *stage;
 	const char *const *args;
 	uint32_t n_args;
 	const uint32_t *links; /* the link types announced so far; there may be none yet */
 	uint32_t n_links;
 	uint32_t lanes;
+	bool ordered;
 };
 
 /* What it makes. The engine zeroes this first, and frees `image` and `rule_lines` with free(). */
@@ -60,6 +81,15 @@ struct wpl_compiled {
 	/* State, zeroed at the start and kept across reloads, so a reload cannot resize it. */
 	size_t lane_state_bytes;
 	size_t shared_state_bytes;
+	/* Likewise, for each team: wpl_scratch() and wpl_fast(). */
+	uint32_t scratch_bytes;
+	uint32_t fast_bytes;
+	/*
+	 * If not 0, a second place in the chain, where the data path is run with stage->late set. A
+	 * reload can neither add nor remove it.
+	 */
+	uint32_t late_rank;
+	uint32_t wants; /* enum wpl_wants; generation->wants has those of all stages */
 	/* The image depends on the link types: compile again when one is added. */
 	bool per_link;
 	/* The module's own, for `edit` and `format_event`; given to `release`. */
@@ -95,9 +125,15 @@ struct wpl_module {
 	/* Optional. Change stage->image in place, and name what changed with wpl_edit_touch(). */
 	int (*edit)(const struct wpl_build *build, struct wpl_compiled *stage, const char *command,
 	            struct wpl_edit *edit);
-	/* Optional. Write one JSON object, without a newline. */
+	/*
+	 * Optional. Write JSON objects with newlines between them, or nothing. Events come one at a
+	 * time, in the order of output.
+	 */
 	void (*format_event)(const struct wpl_compiled *stage, const struct wpl_event *event,
 	                     FILE *out);
+	/* Optional. Answer wpl_engine_report(). */
+	int (*report)(const struct wpl_build *build, struct wpl_compiled *stage,
+	              const char *request, FILE *out);
 };
 
 /* Record "FILE:LINE: message" (no line if it is 0, no place if `file` is NULL); give -EINVAL. */
@@ -112,6 +148,24 @@ void wpl_build_log(const struct wpl_build *build, enum wpl_log_level level, cons
 
 /* The value of a tunable: the number, or the position of the word among its choices. */
 uint64_t wpl_build_setting(const struct wpl_build *build, const char *key);
+
+/* The value of a tunable whose choices are WPL_SETTING_TEXT. It lives as long as the engine. */
+const char *wpl_build_text(const struct wpl_build *build, const char *key);
+
+/* Load another stage, without arguments, unless it is loaded. */
+int wpl_build_need(const struct wpl_build *build, const char *stage);
+
+/* What another stage's compiler made, or NULL if that stage is not loaded. */
+const struct wpl_compiled *wpl_build_stage(const struct wpl_build *build, const char *stage);
+
+#define WPL_SHARED_STATE UINT32_MAX
+
+/*
+ * In `edit` and `report`: copy from the stage's state for a lane, or from its shared state, which
+ * the data path may be changing meanwhile. Before the start it is all zero.
+ */
+int wpl_build_read_state(const struct wpl_build *build, uint32_t lane, size_t offset, void *to,
+                         size_t bytes);
 
 /* These bytes of the image have changed. */
 void wpl_edit_touch(struct wpl_edit *edit, size_t offset, size_t bytes);

@@ -20,6 +20,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -138,6 +139,9 @@ struct wpl_rule_hits {
 	uint32_t line;
 };
 
+/* The `choices` of a setting that takes any text, which its stage checks when it is loaded. */
+#define WPL_SETTING_TEXT ""
+
 struct wpl_setting {
 	const char *key;
 	const char *fallback; /* the default value */
@@ -207,6 +211,12 @@ int wpl_engine_load(struct wpl_engine *engine, const char *stage, const char *co
  */
 int wpl_engine_edit(struct wpl_engine *engine, const char *stage, const char *const *commands,
                     uint32_t n_commands);
+
+/*
+ * Write what a stage knows, as its module defines for `request`, while the engine runs or after the
+ * stop. -ENOTSUP if the module has no reports.
+ */
+int wpl_engine_report(struct wpl_engine *engine, const char *stage, const char *request, FILE *out);
 
 /*
  * Name a pool that packets arrive in, before the start; at least one is needed. The engine reads
