@@ -167,8 +167,10 @@ static void stop_spinner(struct wpl_device *device, struct wpl_launch *launch,
 
 static void test_nothing_waits_for_a_running_kernel(void **state __rte_unused)
 {
-	if (!on_gpu)
+	if (!on_gpu) {
+		print_message("only a GPU runs a kernel\n");
 		skip();
+	}
 
 	struct wpl_device *device = open_device();
 	struct spinner *spinners = rte_zmalloc(NULL, 2 * sizeof(*spinners), 0);

@@ -100,8 +100,10 @@ const char *rig_data(const char *name)
 	const char *data = getenv("WARPLINE_TEST_DATA");
 
 	snprintf(path, sizeof(path), "%s/%s", data ? data : "", name);
-	if (!data || access(path, R_OK))
+	if (!data || access(path, R_OK)) {
+		print_message("WARPLINE_TEST_DATA names no folder with %s\n", name);
 		skip();
+	}
 	return path;
 }
 
