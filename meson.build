@@ -8,7 +8,15 @@ project(
   version: '0.1.0',
   license: 'BSD-3-Clause',
   meson_version: '>= 1.0.0',
-  default_options: ['c_std=gnu11', 'optimization=3', 'debug=true', 'warning_level=2', 'werror=true'],
+  default_options: [
+    'c_std=gnu11',
+    'optimization=3',
+    'debug=true',
+    'warning_level=2',
+    'werror=true',
+    # Without dpkg-dev, Meson picks lib64, where Debian's loader and pkg-config do not look.
+    'libdir=lib',
+  ],
 )
 
 cc = meson.get_compiler('c')

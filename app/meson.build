@@ -50,4 +50,10 @@ program = declare_dependency(
   dependencies: [capture, jansson, inih],
 )
 
-executable('warpline', 'main.c', dependencies: [program, warpline], install: true)
+executable(
+  'warpline',
+  'main.c',
+  dependencies: [program, warpline],
+  install: true,
+  install_rpath: get_option('prefix') / get_option('libdir'),
+)
