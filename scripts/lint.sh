@@ -58,14 +58,28 @@ check_exports() {
 		<(grep -oP '^\twpl_\w+' lib/libwarpline.map | tr -d '\t' | sort)
 }
 
+# DPDK includes every x86 intrinsic, and those take three quarters of clang-tidy's time. With
+# __SCE__, clang's headers declare only the enabled ones; a file that needs more is checked again.
+tidy_file() {
+	local tidy=(clang-tidy -p "$1" --quiet "$2") output status=0
+
+	output=$("${tidy[@]}" --extra-arg=-D__SCE__ 2>&1) || status=1
+	if [[ $output == *clang-diagnostic-* ]]; then
+		status=0
+		output=$("${tidy[@]}" 2>&1) || status=1
+	fi
+	((status == 0)) || echo "$output"
+	return $status
+}
+export -f tidy_file
+
 # Files that this configuration does not compile have no flags to be checked with. A header is
 # checked through the C files that include it.
 check_tidy() {
 	[[ -f $build/compile_commands.json ]] || scripts/build.sh || return
 	sources '*.c' | while read -r file; do
 		! grep -qF "/$file\"" "$build/compile_commands.json" || echo "$file"
-	done | xargs -r -n 1 -P "$(nproc)" clang-tidy -p "$build" --quiet \
-		2> >(grep -v ' generated\.$' >&2)
+	done | xargs -r -n 1 -P "$(nproc)" bash -c 'tidy_file "$@"' - "$build"
 }
 
 checks=()
