@@ -22,6 +22,7 @@
 #define STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELEASE)
 #define APART __rte_aligned(128)
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): writers are kept apart */
 struct queue {
 	struct replay *replay;
 	struct rte_mbuf **mbufs;
@@ -43,6 +44,7 @@ struct queue {
 	uint64_t forwarded;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): writers are kept apart */
 struct replay {
 	struct workload *workload;
 	struct queue *queues;
@@ -347,13 +349,14 @@ struct replay *replay_create(struct workload *workload, const struct replay_opts
 	double hz = (double)rte_get_tsc_hz();
 	bool paced = opts->pace_pps > 0;
 
+	if (rte_mbuf_dyn_rx_timestamp_register(&replay->due_offset, NULL))
+		die(EXIT_FAILED, "mbufs have no room for a timestamp");
+	RTE_VERIFY(opts->queues > 0);
 	replay->workload = workload;
 	replay->n_queues = opts->queues;
 	replay->queues = allocate(opts->queues, sizeof(*replay->queues));
 	replay->lead_passes = 2 + (uint64_t)LEAD_PACKETS * opts->queues / workload->count;
 	replay->bins_per_cycle = 1e9 / LATENCY_BIN_NS / hz;
-	if (rte_mbuf_dyn_rx_timestamp_register(&replay->due_offset, NULL))
-		die(EXIT_FAILED, "mbufs have no room for a timestamp");
 
 	replay->steering = opts->steering == STEER_EVEN ? STEER_EVEN : STEER_HASH;
 	if (count_shares(replay) > LOPSIDED * workload->count / opts->queues &&
