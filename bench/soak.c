@@ -36,6 +36,7 @@ enum fault {
 };
 
 /* One queue of one port. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): writers are kept apart */
 struct stream {
 	struct soak *soak;
 	struct rte_mempool *pool;
@@ -97,8 +98,11 @@ static bool sum_is_right(uint64_t genes)
 
 static bool passes(const struct soak *soak, uint64_t genes)
 {
-	return net_is_allowed(net_of(genes)) & ((genes >> 56) % 4 != 0) &
-	       (!soak->payload | sum_is_right(genes));
+	bool allowed = net_is_allowed(net_of(genes));
+	bool matches = (genes >> 56) % 4 != 0;
+	bool sound = sum_is_right(genes);
+
+	return allowed & matches & (!soak->payload | sound);
 }
 
 static void write_packet(const struct stream *stream, struct rte_mbuf *mbuf, uint64_t number,

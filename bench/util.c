@@ -17,7 +17,8 @@ void die(int status, const char *format, ...)
 	fflush(stdout);
 	fputs("warpline-bench: ", stderr);
 	va_start(args, format);
-	vfprintf(stderr, format, args);
+	/* clang-tidy 14 forgets va_start in a file that is compiled twice. */
+	vfprintf(stderr, format, args); /* NOLINT(clang-analyzer-valist.Uninitialized) */
 	va_end(args);
 	fputc('\n', stderr);
 	_exit(status);
