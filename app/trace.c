@@ -67,13 +67,18 @@ void trace_results(struct output *output, uint64_t *frames, const struct wpl_res
 	if (output->file == NULL)
 		return;
 	for (uint32_t i = 0; i < count; i++) {
-		if (results[i].flags & WPL_RESULT_EMITTED)
+		struct wpl_result result = results[i];
+
+		if (result.flags & WPL_RESULT_EMITTED)
 			continue;
+		/* A forwarded packet also leaves by the ports of its copies. */
+		while (i + 1 < count && (results[i + 1].flags & WPL_RESULT_EMITTED) && result.ports)
+			result.ports |= results[++i].ports;
 		if (at > lines + sizeof(lines) - MAX_LINE) {
 			output_write(output, lines, (size_t)(at - lines));
 			at = lines;
 		}
-		at = put_line(at, ++*frames, &results[i]);
+		at = put_line(at, ++*frames, &result);
 	}
 	output_write(output, lines, (size_t)(at - lines));
 }

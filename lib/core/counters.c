@@ -114,6 +114,11 @@ int wpl_engine_rule_hits(struct wpl_engine *engine, const char *stage, struct wp
 	if (max && !hits)
 		return wpl_fail(-EINVAL, "no place for the hits");
 	rules = place->rules;
+	if (place->module->hits) {
+		struct wpl_build build = wpl_build_of(engine, rules);
+
+		return place->module->hits(&build, &place->rules->compiled, hits, max);
+	}
 	sums = sum_copies(engine, max ? rules->hits_dev : NULL, wpl_hits_stride(rules));
 	if (!sums)
 		return wpl_fail(-ENOMEM, "out of memory");

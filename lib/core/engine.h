@@ -189,6 +189,7 @@ struct wpl_place *wpl_find_place(struct wpl_engine *engine, const char *name);
 uint32_t wpl_count_stages(const struct wpl_engine *engine, uint32_t flag);
 struct wpl_build wpl_build_of(struct wpl_engine *engine, const struct wpl_rules *rules);
 /* Free their copy on the device. */
+int wpl_rules_start(struct wpl_engine *engine, struct wpl_rules *rules);
 void wpl_rules_unload(struct wpl_engine *engine, struct wpl_rules *rules);
 void wpl_rules_release(struct wpl_engine *engine, struct wpl_rules *rules);
 

@@ -23,6 +23,20 @@ int wpl_build_read_state(const struct wpl_build *build, uint32_t lane, size_t of
 	return wpl_device_copy(build->engine, to, state + offset, bytes);
 }
 
+int wpl_build_read_image(const struct wpl_build *build, size_t offset, void *to, size_t bytes)
+{
+	const struct wpl_place *place = wpl_find_place(build->engine, build->stage);
+	const struct wpl_rules *rules = place ? place->rules : NULL;
+
+	if (!rules || offset + bytes > rules->compiled.image_bytes)
+		return wpl_fail(-EINVAL, "the %s stage's image has no such part", build->stage);
+	if (rules->image_dev)
+		return wpl_device_copy(build->engine, to, (uint8_t *)rules->image_dev + offset,
+		                       bytes);
+	memcpy(to, (const uint8_t *)rules->compiled.image + offset, bytes);
+	return 0;
+}
+
 int wpl_engine_report(struct wpl_engine *engine, const char *stage, const char *request, FILE *out)
 {
 	WPL_CONTROL_CALL(engine);

@@ -27,6 +27,10 @@ uint32_t wpl_count_stages(const struct wpl_engine *engine, uint32_t flag)
 
 struct wpl_build wpl_build_of(struct wpl_engine *engine, const struct wpl_rules *rules)
 {
+	uint64_t ports = 0;
+
+	for (uint32_t i = 0; i < engine->n_attached; i++)
+		ports |= (uint64_t)1 << engine->attached[i];
 	return (struct wpl_build){
 		.engine = engine,
 		.stage = rules->module->name,
@@ -36,7 +40,15 @@ struct wpl_build wpl_build_of(struct wpl_engine *engine, const struct wpl_rules 
 		.n_links = engine->n_links,
 		.lanes = engine->opts.lanes,
 		.ordered = engine->opts.ordered,
+		.ports = ports,
 	};
+}
+
+int wpl_rules_start(struct wpl_engine *engine, struct wpl_rules *rules)
+{
+	struct wpl_build build = wpl_build_of(engine, rules);
+
+	return rules->module->start ? rules->module->start(&build, &rules->compiled) : 0;
 }
 
 void wpl_rules_unload(struct wpl_engine *engine, struct wpl_rules *rules)
@@ -66,6 +78,10 @@ void wpl_rules_release(struct wpl_engine *engine, struct wpl_rules *rules)
 
 static int check_link(const struct wpl_module *module, uint32_t link)
 {
+	if ((module->flags & WPL_MODULE_ETHERNET) &&
+	    (link & WPL_LINK_TYPE_MASK) != WPL_LINK_ETHERNET)
+		return wpl_fail(-EINVAL, "the %s stage needs Ethernet frames, not link type %u",
+		                module->name, link & WPL_LINK_TYPE_MASK);
 	if (!(module->flags & WPL_MODULE_DECODES) || wpl_link_is_decoded(link))
 		return 0;
 	return wpl_fail(-EINVAL,
@@ -99,6 +115,8 @@ static int compile(struct wpl_engine *engine, const struct wpl_module *module,
 		         module->name); /* unless it says more */
 		error = module->compile(&build, &rules->compiled);
 	}
+	if (!error && engine->phase == WPL_RUNNING)
+		error = wpl_rules_start(engine, rules);
 	if (error)
 		wpl_rules_release(engine, rules);
 	else

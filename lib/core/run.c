@@ -163,6 +163,8 @@ int wpl_engine_start(struct wpl_engine *engine, const unsigned int *lcores, uint
 	error = wpl_workers_check(engine, lcores, n_lcores);
 	if (!error)
 		error = wpl_ports_prepare(engine);
+	for (uint32_t i = 0; !error && i < engine->n_places; i++)
+		error = wpl_rules_start(engine, engine->places[i].rules);
 	if (!error)
 		error = open_device(engine);
 	if (error)

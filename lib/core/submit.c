@@ -94,6 +94,16 @@ static bool refill(struct wpl_lane *lane, uint32_t *steps)
 	return true;
 }
 
+/* The next result, and the emitted ones behind it. */
+static uint32_t family_size(const struct wpl_lane *lane)
+{
+	uint32_t end = lane->tx.n_taken + 1;
+
+	while (end < lane->tx.n_results && (lane->tx.results[end].flags & WPL_RESULT_EMITTED))
+		end++;
+	return end - lane->tx.n_taken;
+}
+
 static uint32_t collect(struct wpl_lane *lane, struct wpl_result *results, uint32_t max,
                         bool discarded)
 {
@@ -107,6 +117,9 @@ static uint32_t collect(struct wpl_lane *lane, struct wpl_result *results, uint3
 	for (; count < max && refill(lane, &steps); count++) {
 		uint32_t reason = lane->tx.reasons[lane->tx.n_taken];
 
+		if (count && !(lane->tx.results[lane->tx.n_taken].flags & WPL_RESULT_EMITTED) &&
+		    family_size(lane) > max - count)
+			break;
 		results[count] = lane->tx.results[lane->tx.n_taken++];
 		if (results[count].flags & WPL_RESULT_EMITTED)
 			continue;

@@ -71,6 +71,12 @@ WPL_DP bool wpl_compare_swap64(uint64_t *word, uint64_t expected, uint64_t value
 	return atomicCAS((unsigned long long *)word, expected, value) == expected;
 }
 
+/* Make the word at least `value`. */
+WPL_DP void wpl_raise64(uint64_t *word, uint64_t value)
+{
+	atomicMax((unsigned long long *)word, value);
+}
+
 /* Start bringing a line of device memory near, without reading it. */
 WPL_DP void wpl_prefetch(const void *address)
 {
@@ -203,6 +209,14 @@ WPL_DP bool wpl_compare_swap64(uint64_t *word, uint64_t expected, uint64_t value
 {
 	return __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_ACQ_REL,
 	                                   __ATOMIC_ACQUIRE);
+}
+
+WPL_DP void wpl_raise64(uint64_t *word, uint64_t value)
+{
+	uint64_t was = wpl_load64(word);
+
+	while (was < value && !wpl_compare_swap64(word, was, value))
+		was = wpl_load64(word);
 }
 
 WPL_DP void wpl_prefetch(const void *address)

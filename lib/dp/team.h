@@ -70,6 +70,11 @@ WPL_DP uint32_t wpl_lowest_bit(uint64_t bits)
 	return __ffsll(bits) - 1;
 }
 
+WPL_DP uint32_t wpl_count_bits(uint64_t bits)
+{
+	return __popcll(bits);
+}
+
 WPL_DP void wpl_pause(void)
 {
 	__nanosleep(40);
@@ -139,6 +144,11 @@ WPL_DP uint32_t wpl_group_ballot(bool mine)
 WPL_DP uint32_t wpl_lowest_bit(uint64_t bits)
 {
 	return (uint32_t)__builtin_ctzll(bits);
+}
+
+WPL_DP uint32_t wpl_count_bits(uint64_t bits)
+{
+	return (uint32_t)__builtin_popcountll(bits);
 }
 
 /* Inside a wait for another team, which may need this core. */

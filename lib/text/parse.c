@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdefABCDEF"
 
 bool wpl_refuse(struct wpl_why *why, const char *format, ...)
 {
@@ -83,6 +84,31 @@ bool wpl_parse_number(const char *word, const char *what, uint64_t max, uint64_t
                       struct wpl_why *why)
 {
 	return parse_digits(word, strlen(word), what, max, value, why);
+}
+
+bool wpl_parse_mac48(const char *word, uint64_t *mac, struct wpl_why *why)
+{
+	char separator = word[strspn(word, HEX_DIGITS)];
+	size_t width = separator == '.' ? 4 : 2;
+	const char *at = word;
+
+	*mac = 0;
+	for (size_t left = 12; separator && strchr(":-.", separator); left -= width) {
+		size_t digits = strspn(at, HEX_DIGITS);
+		uint64_t group = 0;
+
+		if (!digits || digits > width || at[digits] != (left == width ? 0 : separator) ||
+		    (separator == '.' && digits < width))
+			break;
+		for (; digits; digits--, at++)
+			group = group << 4 |
+			        (uint64_t)(*at <= '9' ? *at - '0' : (*at | 32) - 'a' + 10);
+		*mac = *mac << 4 * width | group;
+		if (!*at++)
+			return true;
+	}
+	return wpl_refuse(why, "%s is not a MAC address: write it as 02:00:5e:10:00:01",
+	                  wpl_quote(word).text);
 }
 
 bool wpl_parse_port_range(const char *word, char separator, uint16_t *low, uint16_t *high,

@@ -42,6 +42,12 @@ bool wpl_parse_number(const char *word, const char *what, uint64_t max, uint64_t
 bool wpl_parse_port_range(const char *word, char separator, uint16_t *low, uint16_t *high,
                           struct wpl_why *why);
 
+/*
+ * A MAC address, as a number with the first byte on top: six bytes of one or two hex digits between
+ * colons or hyphens, or three groups of four between dots.
+ */
+bool wpl_parse_mac48(const char *word, uint64_t *mac, struct wpl_why *why);
+
 /* Laid out as in struct wpl_headers: most significant word first, IPv4 in word 0. */
 struct wpl_prefix {
 	uint32_t words[4];

@@ -79,6 +79,21 @@ static void prefixes_are_trimmed_to_their_length(void **state)
 	assert_false(wpl_parse_address("10.0.0.0/8", &prefix, &why));
 }
 
+static void mac_addresses_have_six_bytes(void **state)
+{
+	uint64_t mac;
+
+	(void)state;
+	EACH(word, "02:0a:Bc:00:05:ff", "2:a:bc:0:5:FF", "02-0a-bc-00-05-ff", "020a.bc00.05ff")
+	{
+		assert_true(wpl_parse_mac48(*word, &mac, &why));
+		assert_int_equal(mac, 0x020abc0005ff);
+	}
+	EACH(word, "", "020abc0005ff", "2:a:b:0:5", "2:a:b:0:5:f:", "2:a:b:0:5:f:1", "2:a:b::5:f",
+	     "2:a-b:0:5:f", "2:a:b:0:5:100", "2:a:b:0:5:g", "10.0.1")
+	assert_false(wpl_parse_mac48(*word, &mac, &why));
+}
+
 static void quotes_are_safe_for_a_terminal(void **state)
 {
 	char word[200] = "";
@@ -96,6 +111,7 @@ int main(void)
 		cmocka_unit_test(numbers_are_whole_and_decimal),
 		cmocka_unit_test(port_ranges_rise),
 		cmocka_unit_test(prefixes_are_trimmed_to_their_length),
+		cmocka_unit_test(mac_addresses_have_six_bytes),
 		cmocka_unit_test(quotes_are_safe_for_a_terminal),
 	};
 

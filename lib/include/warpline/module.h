@@ -40,6 +40,7 @@ enum wpl_module_flags {
 	WPL_MODULE_REWRITES = 1 << 1, /* changes, grows or emits packets */
 	WPL_MODULE_DEFERS = 1 << 2,   /* uses dp/jobs.h */
 	WPL_MODULE_TICKS = 1 << 3,    /* is also run on ticks: see dp/stage.h */
+	WPL_MODULE_ETHERNET = 1 << 8, /* serves no other link type */
 };
 
 /* What one stage asks of others. */
@@ -66,6 +67,7 @@ struct wpl_build {
 	uint32_t n_links;
 	uint32_t lanes;
 	bool ordered;
+	uint64_t ports; /* bit N: port N has been attached */
 };
 
 /* What it makes. The engine zeroes this first, and frees `image` and `rule_lines` with free(). */
@@ -120,6 +122,8 @@ struct wpl_module {
 
 	/* Returns 0, or the result of wpl_build_error(). The engine cleans up `out` either way. */
 	int (*compile)(const struct wpl_build *build, struct wpl_compiled *out);
+	/* Optional. The last word on the image before it serves packets; all ports are known. */
+	int (*start)(const struct wpl_build *build, struct wpl_compiled *stage);
 	/* Optional. */
 	void (*release)(void *host);
 	/* Optional. Change stage->image in place, and name what changed with wpl_edit_touch(). */
@@ -134,6 +138,9 @@ struct wpl_module {
 	/* Optional. Answer wpl_engine_report(). */
 	int (*report)(const struct wpl_build *build, struct wpl_compiled *stage,
 	              const char *request, FILE *out);
+	/* Optional. Answer wpl_engine_rule_hits(), for a module that does not use wpl_hit(). */
+	int (*hits)(const struct wpl_build *build, struct wpl_compiled *stage,
+	            struct wpl_rule_hits *hits, uint32_t max);
 };
 
 /* Record "FILE:LINE: message" (no line if it is 0, no place if `file` is NULL); give -EINVAL. */
@@ -166,6 +173,12 @@ const struct wpl_compiled *wpl_build_stage(const struct wpl_build *build, const 
  */
 int wpl_build_read_state(const struct wpl_build *build, uint32_t lane, size_t offset, void *to,
                          size_t bytes);
+
+/*
+ * Likewise from the data path's copy of the image, for counts that belong to its rules and are kept
+ * there. The edits of the present call have not reached that copy yet.
+ */
+int wpl_build_read_image(const struct wpl_build *build, size_t offset, void *to, size_t bytes);
 
 /* These bytes of the image have changed. */
 void wpl_edit_touch(struct wpl_edit *edit, size_t offset, size_t bytes);
