@@ -6,9 +6,10 @@
 
 #include "modules/filter/filter_dp.h"
 #include "modules/firewall/firewall_dp.h"
+#include "modules/unpack/unpack_dp.h"
 #include "touch_dp.h"
 
-#define WPL_MODULES(X) X(filter) X(firewall) X(touch)
+#define WPL_MODULES(X) X(filter) X(firewall) X(unpack) X(touch)
 #define WPL_CATALOG touch_catalog
 
 #endif

@@ -216,6 +216,12 @@ enum wpl_turn {
 };
 
 #define WPL_MAX_DEPTH 128u
+#define WPL_MAX_IN_FLIGHT (WPL_MAX_DEPTH * WPL_MAX_SLICES)
+
+/* See milestone.h. For each place, the number after that of the last slice to pass there. */
+struct WPL_ALIGNED(128) wpl_milestone {
+	uint32_t passed[WPL_MAX_IN_FLIGHT];
+};
 
 /* The changing part of a lane. Positions wrap around. */
 struct wpl_lane_state {
@@ -232,6 +238,7 @@ struct wpl_lane_state {
 	struct wpl_hot events_head;
 	struct wpl_hot events_read; /* a copy of the host's word, perhaps old */
 	uint32_t slices_done[WPL_MAX_DEPTH];
+	struct wpl_milestone ended; /* the slice reads its views no more */
 };
 
 /* The fixed part. Arrays marked [] have `burst_packets` entries for each item of the list. */

@@ -28,6 +28,7 @@ enum wpl_header_flags {
 	WPL_HDR_FRAGMENT = 1 << 2, /* any fragment but an atomic one */
 	WPL_HDR_LATER_FRAGMENT = 1 << 3, /* not the first, so it has no transport header */
 	WPL_HDR_CUT = 1 << 4,            /* a snap length cut the datagram */
+	WPL_HDR_INHERITED = 1 << 5, /* in a view: protocol and ports are the first fragment's */
 };
 
 /* Why decoding stopped early. Each has its counter in enum wpl_frame_counter. */

@@ -16,6 +16,7 @@ enum {
 
 #include "decode.h"
 #include "gate.h"
+#include "milestone.h"
 #include "output.h"
 #include "strands.h"
 
@@ -208,6 +209,7 @@ WPL_DP void wpl_slice_close(const struct wpl_ctx *ctx)
 	struct wpl_burst *burst = &ctx->lane->bursts[slice->item];
 	uint32_t last = (1u << frame->slice_bits) - 1;
 
+	wpl_milestone_pass(ctx, &state->ended);
 	if (ctx->lane->spill)
 		burst->spilled[slice->first / WPL_SLICE] = slice->spilled;
 	if (frame->has_events && frame->ordered)

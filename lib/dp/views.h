@@ -6,6 +6,9 @@
  * Level 0 is the packet, or the whole datagram if it is the fragment that completes one. The levels
  * above are what its tunnels carry. A view is a struct wpl_pkt with bytes, headers, time and frame,
  * and lasts until the slice ends. Verdicts go on the packet itself.
+ *
+ * A view with WPL_HDR_FRAGMENT completes nothing, and is the last. Its payload comes again with the
+ * whole datagram.
  */
 #ifndef WPL_DP_VIEWS_H
 #define WPL_DP_VIEWS_H
@@ -21,6 +24,9 @@ enum wpl_view_flags {
 	WPL_VIEW_KNOWN_ONLY = 1 << 3,  /* it may belong to a flow, but not open one */
 	WPL_VIEW_PROVISIONAL = 1 << 4, /* a flow that it opens is not yet allowed */
 };
+
+/* Above level 0, this word of `meta` is the nearest VXLAN or Geneve network identifier, or 0. */
+#define WPL_VIEW_NETWORK 0
 
 WPL_DP uint32_t wpl_levels(const struct wpl_pkt *pkt)
 {

@@ -6,8 +6,9 @@
 
 #include "modules/filter/filter_dp.h"
 #include "modules/firewall/firewall_dp.h"
+#include "modules/unpack/unpack_dp.h"
 
 #define WPL_CATALOG wpl_builtin_catalog
-#define WPL_MODULES(X) X(filter) X(firewall)
+#define WPL_MODULES(X) X(filter) X(firewall) X(unpack)
 
 #endif

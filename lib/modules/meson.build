@@ -7,4 +7,5 @@ lib_sources += files(
   'firewall/firewall.c',
   'firewall/firewall_parse.c',
   'firewall/firewall_ports.c',
+  'unpack/unpack.c',
 )

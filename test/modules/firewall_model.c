@@ -128,10 +128,13 @@ const char *model_file(const struct model *model)
  */
 static struct rig_packet make_frame(const struct model_packet *packet, uint8_t *frame)
 {
+	static uint16_t identification; /* so that no two fragments are of one datagram */
 	uint8_t *ip = frame + 14, *transport;
 
+	identification += packet->later_fragment;
 	if (packet->family == 4) {
 		put(frame + 12, 0x080045000028, 6);
+		put(ip + 4, identification, 2);
 		ip[7] = packet->later_fragment;
 		ip[9] = packet->proto;
 		put(ip + 12, packet->addresses[0] >> 96, 4);
@@ -145,6 +148,7 @@ static struct rig_packet make_frame(const struct model_packet *packet, uint8_t *
 		put(ip + 24, packet->addresses[1], 16);
 		ip[40] = packet->proto;
 		ip[43] = packet->later_fragment << 3;
+		put(ip + 44, identification, 4);
 		transport = ip + 48;
 	}
 	put(transport, packet->ports[0], 2);

@@ -10,8 +10,9 @@
 
 #define MACS "020000000002 020000000001 "
 /* From 10.0.0.1 to 10.0.0.2, and from 2001:db8::1 to 2001:db8::2. */
-#define IPV4(bytes, fragment, proto)                                                               \
-	"0800 4500" bytes "0000" fragment "40" proto "0000 0a000001 0a000002"
+#define PIECE4(bytes, id, fragment, proto)                                                         \
+	"0800 4500" bytes id fragment "40" proto "0000 0a000001 0a000002"
+#define IPV4(bytes, fragment, proto) PIECE4(bytes, "0000", fragment, proto)
 #define IPV6(bytes, next)                                                                          \
 	"86dd 60000000" bytes next                                                                 \
 	"40 20010db8000000000000000000000001 20010db8000000000000000000000002"
@@ -103,19 +104,22 @@ static void fragments_do_not_slip_past_a_drop_rule(void **state)
 {
 	(void)state;
 	load(NO_SSH);
-	expect(IPV4("0028", "2000", "06") SSH, DENIED, 1);
-	expect(IPV4("0028", "2000", "06") WEB, PASSED, 2);
-	expect(IPV4("0028", "0001", "06") WEB, NO_PORTS, 0);
-	expect(IPV4("0016", "2000", "06") "0400", NO_PORTS, 0);
-	expect(IPV4("0028", "0001", "11") SSH, PASSED, 2);
+	expect(PIECE4("0028", "0001", "2000", "06") SSH, DENIED, 1);
+	expect(PIECE4("0028", "0002", "2000", "06") WEB, PASSED, 2);
+	expect(PIECE4("0028", "0003", "0002", "06") WEB, NO_PORTS, 0);
+	expect(PIECE4("0028", "0001", "0002", "06") WEB, DENIED, 1);
+	expect(PIECE4("0028", "0002", "0002", "06") SSH, PASSED, 2);
+	expect(PIECE4("0028", "0001", "0001", "11") SSH, PASSED, 2);
 	expect(IPV6("001c", "2c") "0600 0008 00000001" WEB, NO_PORTS, 0);
-	expect(IPV6("001c", "2c") "3c00 0008 00000001" WEB, NO_PORTS, 0);
-	expect(IPV6("0008", "2c") "0600 0001 00000001", NO_PORTS, 0);
+	expect(IPV6("001c", "2c") "3c00 0008 00000002" WEB, NO_PORTS, 0);
+	/* The first fragment ends with an extension header, and hides the ports from all. */
+	expect(IPV6("0010", "2c") "3c00 0001 00000003 0600 0104 00000000", NO_PORTS, 0);
+	expect(IPV6("001c", "2c") "3c00 0008 00000003" SSH, NO_PORTS, 0);
 
 	load("allow tcp from any to any port 80\nallow tcp from 10.0.0.1 to any\n" NO_SSH
 	     "drop tcp from any to any\n");
-	expect(IPV4("0028", "0001", "06") SSH, PASSED, 2);
-	expect(IPV6("001c", "2c") "0600 0008 00000001" WEB, DENIED, 5);
+	expect(PIECE4("0028", "0004", "0001", "06") SSH, PASSED, 2);
+	expect(IPV6("001c", "2c") "0600 0008 00000004" WEB, DENIED, 5);
 }
 
 static void a_frame_cut_anywhere_does_not_pass(void **state)

@@ -40,6 +40,8 @@ static int add_with_ports(struct wpl_classifier *classifier, const struct wpl_fi
 	uint32_t counts[2];
 	int error = 0;
 
+	if (!rule->has_ports)
+		return wpl_classifier_add(classifier, entry);
 	entry->value[0] |= WPL_FIREWALL_HAS_PORTS;
 	entry->mask[0] |= WPL_FIREWALL_HAS_PORTS;
 	for (uint32_t i = 0; i < 2; i++) {
@@ -60,12 +62,13 @@ static int add_with_ports(struct wpl_classifier *classifier, const struct wpl_fi
 	return error;
 }
 
-static int add_doubts(struct wpl_classifier *classifier, const struct wpl_firewall_rule *rule,
-                      bool v6, struct wpl_classifier_rule *entry)
+/* The rule without what a packet can hide. */
+static int add_blind(struct wpl_classifier *classifier, const struct wpl_firewall_rule *rule,
+                     bool v6, struct wpl_classifier_rule *entry)
 {
 	int error = 0;
 
-	if (rule->allows || rule->repeats)
+	if (rule->repeats)
 		return 0;
 	if (rule->has_ports)
 		error = wpl_classifier_add(classifier, entry);
@@ -75,39 +78,39 @@ static int add_doubts(struct wpl_classifier *classifier, const struct wpl_firewa
 	return wpl_classifier_add(classifier, entry);
 }
 
-static int add_rules(struct wpl_classifier *classifier, const struct wpl_firewall_rules *file,
-                     bool v6, bool doubts)
+static int add_rule(struct wpl_classifier *classifier, const struct wpl_firewall_rules *file,
+                    uint32_t number, uint32_t which)
 {
-	int error = 0;
+	const struct wpl_firewall_rule *rule = &file->rules[number];
+	bool v6 = which % 2;
+	struct wpl_classifier_rule entry;
 
-	for (uint32_t i = 0; i < file->n_rules && !error; i++) {
-		const struct wpl_firewall_rule *rule = &file->rules[i];
-		struct wpl_classifier_rule entry;
-
-		if (rule->inert || rule->ip_version == (v6 ? 4 : 6))
-			continue;
-		entry = entry_for(rule, i, v6);
-		if (doubts)
-			error = add_doubts(classifier, rule, v6, &entry);
-		else if (rule->has_ports)
-			error = add_with_ports(classifier, file, rule, &entry);
-		else
-			error = wpl_classifier_add(classifier, &entry);
+	if (rule->inert || rule->ip_version == (v6 ? 4 : 6))
+		return 0;
+	entry = entry_for(rule, number, v6);
+	switch (which - v6) {
+	case WPL_FIREWALL_V4_DOUBTS:
+		return rule->allows ? 0 : add_blind(classifier, rule, v6, &entry);
+	case WPL_FIREWALL_V4_HOPES:
+		return rule->allows && file->early_fragments_pass
+		               ? add_blind(classifier, rule, v6, &entry)
+		               : 0;
+	default:
+		return add_with_ports(classifier, file, rule, &entry);
 	}
-	return error;
 }
 
 /* Build a classifier at the end of the image. */
 static int append_classifier(const struct wpl_firewall_rules *file, uint32_t which,
                              struct wpl_compiled *out)
 {
-	bool v6 = which == WPL_FIREWALL_V6 || which == WPL_FIREWALL_V6_DOUBTS;
 	struct wpl_classifier *classifier =
-		wpl_classifier_create(v6 ? WPL_FIREWALL_V6_WORDS : WPL_FIREWALL_V4_WORDS, 0);
+		wpl_classifier_create(which % 2 ? WPL_FIREWALL_V6_WORDS : WPL_FIREWALL_V4_WORDS, 0);
 	size_t bytes = 0;
-	int error = classifier ? add_rules(classifier, file, v6, which >= WPL_FIREWALL_V4_DOUBTS)
-	                       : -ENOMEM;
+	int error = classifier ? 0 : -ENOMEM;
 
+	for (uint32_t i = 0; i < file->n_rules && !error; i++)
+		error = add_rule(classifier, file, i, which);
 	if (!error)
 		error = wpl_classifier_plan(classifier, (struct wpl_classifier_room){0}, &bytes);
 	if (!error) {
@@ -132,6 +135,7 @@ static int make_image(const struct wpl_firewall_rules *file, struct wpl_compiled
 	memset(&header, 0, sizeof(header));
 	header.default_rank =
 		WPL_FIREWALL_RANK(file->n_rules, file->default_line, file->default_allows);
+	header.early_fragments_pass = file->early_fragments_pass;
 	out->image_bytes = sizeof(header);
 	for (uint32_t which = 0; which < WPL_FIREWALL_N_CLASSIFIERS; which++) {
 		int error;
@@ -175,6 +179,7 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 	if (build->n_args != 1)
 		return wpl_build_error(build, NULL, 0, "the firewall takes one rule file, not %u",
 		                       build->n_args);
+	file.early_fragments_pass = wpl_build_setting(build, "firewall.early_fragments");
 	error = wpl_firewall_parse(build, build->args[0], &file);
 	if (!error) {
 		error = build_rules(&file, out);
@@ -186,8 +191,14 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 	}
 	free(file.rules);
 	free(file.ranges);
-	return error;
+	return error ? error : wpl_build_need(build, "unpack");
 }
+
+static const struct wpl_setting settings[] = {
+	{"firewall.early_fragments", "strict",
+         "a fragment before its first passes if any ports would (strict) or if some would (loose)",
+         "strict|loose", 0, 0},
+};
 
 static const struct wpl_counter_def counters[WPL_FIREWALL_N_COUNTERS] = {
 	[WPL_FIREWALL_DENIED] = {"firewall.denied", "dropped by a rule or by the default", true},
@@ -204,5 +215,7 @@ const struct wpl_module wpl_firewall_module = {
 	.flags = WPL_MODULE_DECODES,
 	.counters = counters,
 	.n_counters = WPL_FIREWALL_N_COUNTERS,
+	.settings = settings,
+	.n_settings = sizeof(settings) / sizeof(*settings),
 	.compile = compile,
 };

@@ -6,7 +6,7 @@
 
 #include "dp/classify_many.h"
 #include "dp/decode_ip.h"
-#include "dp/stage.h"
+#include "dp/views.h"
 #include "firewall_image.h"
 
 WPL_DP uint64_t wpl_firewall_join(uint32_t high, uint32_t low)
@@ -53,19 +53,25 @@ WPL_DP uint64_t wpl_firewall_transport(const struct wpl_headers *hdr)
 	       hdr->sport;
 }
 
-/* Whether, with what the packet hides, a drop rule could have matched before this rank. */
-WPL_DP_COLD bool wpl_firewall_doubts(const struct wpl_firewall_image *image,
-                                     const struct wpl_headers *hdr, uint64_t rank)
+/* The best rank in the doubts or the hopes, given what the packet hides. */
+WPL_DP_COLD uint64_t wpl_firewall_guess(const struct wpl_firewall_image *image, uint32_t v4,
+                                        const struct wpl_headers *hdr)
 {
 	uint64_t proto = hdr->proto;
 
 	if (hdr->ip_version == 6 && wpl_ipv6_is_extension(hdr->proto))
 		proto = WPL_FIREWALL_HIDDEN_PROTO;
 	else if (!wpl_firewall_proto_has_ports(hdr->proto))
-		return false;
-	return wpl_firewall_search(image, WPL_FIREWALL_V4_DOUBTS, hdr,
-	                           proto << WPL_FIREWALL_PROTO_SHIFT, 1)
-	               .best < rank;
+		return image->default_rank;
+	return wpl_firewall_search(image, v4, hdr, proto << WPL_FIREWALL_PROTO_SHIFT, 1).best;
+}
+
+/* The packet's headers; or for a later fragment its datagram's, as far as they are known. */
+WPL_DP const struct wpl_headers *wpl_firewall_headers(const struct wpl_ctx *ctx,
+                                                      struct wpl_pkt *pkt)
+{
+	return WPL_UNLIKELY(pkt->hdr.flags & WPL_HDR_LATER_FRAGMENT) ? &wpl_view(ctx, pkt, 0)->hdr
+	                                                             : &pkt->hdr;
 }
 
 /* Whether decoding failed before it found the transport header. */
@@ -75,22 +81,49 @@ WPL_DP bool wpl_firewall_is_unreadable(const struct wpl_headers *hdr)
 	       !(hdr->error == WPL_DECODE_CUT_SHORT && hdr->l4);
 }
 
-WPL_DP void wpl_firewall_judge(const struct wpl_ctx *ctx, const struct wpl_firewall_image *image,
-                               struct wpl_pkt *pkt, uint64_t rank)
+WPL_DP void wpl_firewall_conclude(const struct wpl_ctx *ctx, struct wpl_pkt *pkt, uint64_t rank)
 {
 	uint32_t line = (uint32_t)rank >> 1;
 
-	if (WPL_UNLIKELY(!(pkt->hdr.flags & (WPL_HDR_PORTS | WPL_HDR_L4))) && rank & 1 &&
-	    wpl_firewall_doubts(image, &pkt->hdr, rank)) {
-		wpl_fault(ctx, pkt, WPL_FIREWALL_NO_PORTS);
-		return;
-	}
 	if (line)
 		wpl_hit(ctx, (uint32_t)(rank >> 32));
 	if (rank & 1)
 		wpl_decide(ctx, pkt, line);
 	else
 		wpl_drop(ctx, pkt, WPL_FIREWALL_DENIED, line);
+}
+
+/* The rank for a packet without a transport header, or WPL_CLASSIFY_MISS if it is in doubt. */
+WPL_DP_COLD uint64_t wpl_firewall_rank_blind(const struct wpl_firewall_image *image,
+                                             const struct wpl_headers *hdr, uint64_t rank)
+{
+	if (image->early_fragments_pass && (hdr->flags & WPL_HDR_LATER_FRAGMENT) &&
+	    !(hdr->flags & WPL_HDR_INHERITED)) {
+		uint64_t hope = wpl_firewall_guess(image, WPL_FIREWALL_V4_HOPES, hdr);
+
+		return hope < rank ? hope : rank;
+	}
+	return rank & 1 && wpl_firewall_guess(image, WPL_FIREWALL_V4_DOUBTS, hdr) < rank
+	               ? WPL_CLASSIFY_MISS
+	               : rank;
+}
+
+/* `rank` is that of the first rule that the packet's headers match. */
+WPL_CLASSIFY_INLINE void wpl_firewall_judge(const struct wpl_ctx *ctx,
+                                            const struct wpl_firewall_image *image,
+                                            struct wpl_pkt *pkt, uint64_t rank)
+{
+	if (WPL_UNLIKELY(!(pkt->hdr.flags & (WPL_HDR_PORTS | WPL_HDR_L4)))) {
+		const struct wpl_headers *hdr = wpl_firewall_headers(ctx, pkt);
+
+		if (!(hdr->flags & WPL_HDR_PORTS))
+			rank = wpl_firewall_rank_blind(image, hdr, rank);
+		if (rank == WPL_CLASSIFY_MISS) {
+			wpl_fault(ctx, pkt, WPL_FIREWALL_NO_PORTS);
+			return;
+		}
+	}
+	wpl_firewall_conclude(ctx, pkt, rank);
 }
 
 WPL_DP void wpl_firewall_run(const struct wpl_ctx *ctx)
@@ -103,7 +136,7 @@ WPL_DP void wpl_firewall_run(const struct wpl_ctx *ctx)
 
 	ranks[0] = WPL_CLASSIFY_MISS;
 	WPL_EACH_PACKET(ctx, pkt) {
-		const struct wpl_headers *hdr = &pkt->hdr;
+		const struct wpl_headers *hdr = wpl_firewall_headers(ctx, pkt);
 
 		if (WPL_UNLIKELY(wpl_firewall_is_unreadable(hdr))) {
 			wpl_fault(ctx, pkt, WPL_FIREWALL_MALFORMED);

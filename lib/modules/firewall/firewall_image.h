@@ -3,11 +3,11 @@
 /*
  * The firewall: the first rule that matches a packet's protocol, addresses and ports decides.
  *
- * The image holds a classifier (dp/classify.h) for each IP version, and a second one for doubts. A
- * packet that hides its ports or its protocol, such as a later fragment, must not slip past a drop
- * rule that asks for them. The second classifier holds those rules without what they ask for.
- *
- * There is no state, and nothing but pkt->hdr is read.
+ * The image holds classifiers (dp/classify.h) in pairs, one for each IP version. A later fragment
+ * has its first fragment's ports from the unpack stage. A packet that still hides its ports or its
+ * protocol must not slip past a drop rule that asks for them, so the doubts hold those rules
+ * without what they ask for. The hopes hold the allow rules likewise, and are empty unless
+ * fragments that come before their first are to pass.
  */
 #ifndef WPL_FIREWALL_IMAGE_H
 #define WPL_FIREWALL_IMAGE_H
@@ -41,6 +41,8 @@ enum wpl_firewall_classifier {
 	WPL_FIREWALL_V6,
 	WPL_FIREWALL_V4_DOUBTS,
 	WPL_FIREWALL_V6_DOUBTS,
+	WPL_FIREWALL_V4_HOPES,
+	WPL_FIREWALL_V6_HOPES,
 	WPL_FIREWALL_N_CLASSIFIERS
 };
 
@@ -48,6 +50,7 @@ enum wpl_firewall_classifier {
 struct WPL_ALIGNED(128) wpl_firewall_image {
 	uint64_t default_rank; /* its line is 0 if the file has no default line */
 	uint64_t offsets[WPL_FIREWALL_N_CLASSIFIERS];
+	bool early_fragments_pass;
 };
 
 WPL_DP bool wpl_firewall_proto_has_ports(uint32_t proto)

@@ -40,6 +40,7 @@ struct wpl_firewall_rules {
 	uint32_t n_ranges;
 	uint32_t default_line;
 	bool default_allows;
+	bool early_fragments_pass;
 };
 
 /* Returns 0 or the result of wpl_build_error(). The caller frees both arrays either way. */
