@@ -22,7 +22,6 @@
 #define STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELEASE)
 #define APART __rte_aligned(128)
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): writers are kept apart */
 struct queue {
 	struct replay *replay;
 	struct rte_mbuf **mbufs;
@@ -44,7 +43,6 @@ struct queue {
 	uint64_t forwarded;
 };
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): writers are kept apart */
 struct replay {
 	struct workload *workload;
 	struct queue *queues;

@@ -36,7 +36,6 @@ enum fault {
 };
 
 /* One queue of one port. */
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): writers are kept apart */
 struct stream {
 	struct soak *soak;
 	struct rte_mempool *pool;
