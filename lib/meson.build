@@ -5,6 +5,7 @@ subdir('classifier')
 subdir('core')
 subdir('cpu')
 subdir('eve')
+subdir('literals')
 subdir('modules')
 subdir('text')
 
