@@ -58,10 +58,13 @@ void wpl_lane_flush(struct wpl_lane *lane)
 		wpl_lane_submit(lane, take_chain(lane), false, WPL_TICK_NONE);
 }
 
-static uint64_t wall_time_ns(void)
+static uint64_t time_now_ns(const struct wpl_lane *lane)
 {
+	const struct wpl_engine_opts *opts = &lane->engine->opts;
 	struct timespec now;
 
+	if (opts->clock)
+		return opts->clock(opts->user, lane->view.index);
 	clock_gettime(CLOCK_REALTIME, &now);
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
@@ -70,7 +73,7 @@ void wpl_lane_send_tick(struct wpl_lane *lane, enum wpl_tick tick)
 {
 	struct wpl_item *item = wpl_lane_item(lane, lane->rx.head);
 
-	item->time_ns = lane->io ? wall_time_ns() : lane->rx.time_ns;
+	item->time_ns = lane->io ? time_now_ns(lane) : lane->rx.time_ns;
 	lane->view.bursts[item - lane->items].again = 0;
 	wpl_lane_submit(lane, take_chain(lane), false, tick);
 }
@@ -98,7 +101,7 @@ static struct wpl_item *open_item(struct wpl_lane *lane)
 		return item;
 	if (wpl_lane_in_flight(lane) == lane->depth)
 		return NULL;
-	item->time_ns = wall_time_ns();
+	item->time_ns = time_now_ns(lane);
 	lane->rx.opened_tsc = rte_rdtsc();
 	return item;
 }
@@ -233,7 +236,7 @@ uint32_t wpl_lane_receive(struct wpl_lane *lane, struct rte_mbuf **mbufs, uint32
 		rte_prefetch0(mbufs[i]);
 	while (taken < count && (item = open_item(lane))) {
 		double age = (double)(rte_rdtsc() - lane->rx.opened_tsc) * lane->ns_per_tsc;
-		uint32_t age_ns = age < UINT32_MAX ? (uint32_t)age : UINT32_MAX;
+		uint32_t age_ns = lane->engine->opts.clock ? 0 : (uint32_t)RTE_MIN(age, UINT32_MAX);
 		uint32_t added = add_plain(lane, item, mbufs + taken, count - taken, port, age_ns);
 
 		if (!added && fits(lane, mbufs[taken])) {

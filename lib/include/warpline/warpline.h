@@ -100,6 +100,11 @@ struct wpl_engine_opts {
 	void (*observe)(void *user, uint32_t lane, const struct wpl_result *results,
 	                uint32_t count);
 	void *user;
+	/*
+	 * The time of packets from ports, in nanoseconds since 1970. Called for each burst, on the
+	 * lane's rx lcore; it must not go back. Default: the system's clock.
+	 */
+	uint64_t (*clock)(void *user, uint32_t lane);
 };
 
 struct wpl_port_opts {
