@@ -16,8 +16,6 @@
 #include "touch/touch_image.h"
 #include "util.h"
 
-#define TTL 64
-
 uint8_t *frames_add(struct frames *frames, uint32_t len, bool passes)
 {
 	if (frames->count == frames->room) {
@@ -108,7 +106,7 @@ void frame_write_headers(uint8_t *frame, uint32_t len, const struct tuple *tuple
 	uint8_t *ip = frame + FRAME_L3;
 	uint8_t *l4 = frame + FRAME_L4;
 	uint32_t first = 0x45000000 | (len - FRAME_L3);
-	uint32_t ttl_proto = TTL << 8 | tuple->proto;
+	uint32_t ttl_proto = FRAME_TTL << 8 | tuple->proto;
 	uint32_t sum = fold(first) + ttl_proto + fold(tuple->src) + fold(tuple->dst);
 
 	memcpy(frame, ethernet, sizeof(ethernet));
@@ -169,7 +167,7 @@ void frame_move_addresses(uint8_t *frame, uint32_t len, uint32_t steps)
 	uint32_t start;
 	uint32_t size = find_addresses(frame, len, &start);
 
-	steps %= 0xffff;
+	steps %= FRAME_ADDRESS_CYCLE;
 	if (!size || !steps)
 		return;
 	/* What one half of the last word gains the other loses, so all sums over it hold (RFC

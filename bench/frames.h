@@ -10,6 +10,8 @@
 
 #define FRAME_L3 14
 #define FRAME_L4 34
+#define FRAME_TTL 64
+#define FRAME_ADDRESS_CYCLE 65535u
 
 struct tuple {
 	uint32_t src;
@@ -53,7 +55,7 @@ void frame_seal(uint8_t *frame, uint32_t len);
 /* A hash of the IP addresses that is the same in both directions; zero if there are none. */
 uint32_t frame_hash(const uint8_t *frame, uint32_t len);
 
-/* Move both IP addresses `steps` places along a cycle of 65,535. Every checksum stays valid. */
+/* Move both IP addresses `steps` places along their cycle. Every checksum stays valid. */
 void frame_move_addresses(uint8_t *frame, uint32_t len, uint32_t steps);
 
 #endif

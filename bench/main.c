@@ -48,16 +48,13 @@ int main(int argc, char **argv)
 	options_parse(&options, argc, argv, machine.n_cpus);
 	check_settings(&options);
 
-	struct rows *rows = options.soak ? NULL : rows_create(&options);
-
-	machine_start(&machine, &options, rows ? rows_memory(rows) : soak_memory(&options));
+	machine_start(&machine, &options,
+	              options.soak ? soak_memory(&options) : rows_prepare(&options));
 	report_begin(&report, &options, &machine, command);
-	if (rows) {
-		rows_run(rows, &machine, &report);
-		rows_destroy(rows);
-	} else {
+	if (options.soak)
 		soak_run(&options, &report);
-	}
+	else
+		rows_run(&(struct bench){&options, &machine, &report});
 	machine_stop(&machine);
 	free(command);
 	return report_end(&report);

@@ -11,10 +11,12 @@
 
 #include <warpline/warpline.h>
 
+#include "rows.h"
 #include "util.h"
 
 #define DEFAULT_CORES 12u
 #define MAX_CORES 127
+#define MEGABYTE UINT64_C(1000000)
 
 static const char help[] =
 	"usage: warpline-bench [OPTION]...        rates and latency, beside their limits and "
@@ -23,8 +25,8 @@ static const char help[] =
 	"\n"
 	"A LIST has commas. Every combination of --lanes, --cores and --set values is run.\n"
 	"\n"
-	"  --rows LIST        of link,empty,firewall,cpu,acl,payload,latency,custom;\n"
-	"                     for soak, of headers,payload (default: all that apply)\n"
+	"  --rows LIST        of those below; for soak, of headers,payload (default: all\n"
+	"                     that apply)\n"
 	"  --engine NAME      auto (default), gpu or cpu\n"
 	"  --lanes LIST       default: one for each core; one for the latency row\n"
 	"  --cores LIST       default: one for each lane, at most 12\n"
@@ -39,7 +41,7 @@ static const char help[] =
 	"  --sets LIST        which of them (acl3_10k,fw1_10k,ipc1_10k)\n"
 	"  --pace MPPS        offered in the latency row (1)\n"
 	"  --steer HOW        hash, even, or auto (default): even if the hash is lopsided\n"
-	"  --megabytes N      least size of the payload and capture workloads (1024)\n"
+	"  --megabytes N      least size of the payload and capture workloads (1000)\n"
 	"  --mbuf-size N      buffer of each mbuf, headroom included (2176)\n"
 	"  --capture FILE     traffic of the custom row\n"
 	"  --filter EXPR      its filter\n"
@@ -72,23 +74,22 @@ static uint64_t whole(const char *option, const char *text, double min, double m
 /* `choices` has commas between its words. */
 static const char *word(const char *option, const char *text, const char *choices)
 {
-	for (const char *at = choices; *at; at += *at == ',') {
-		size_t len = strcspn(at, ",");
+	if (!is_among(text, choices))
+		die(EXIT_USAGE, "--%s takes one of %s, not '%s'", option, choices, text);
+	return text;
+}
 
-		if (len == strlen(text) && memcmp(at, text, len) == 0)
-			return text;
-		at += len;
-	}
-	die(EXIT_USAGE, "--%s takes one of %s, not '%s'", option, choices, text);
+static void append(const char *option, char *item, struct list *list)
+{
+	if (list->count == MAX_ITEMS)
+		die(EXIT_USAGE, "--%s takes at most %d values", option, MAX_ITEMS);
+	list->items[list->count++] = item;
 }
 
 static void split(const char *option, char *text, struct list *list)
 {
-	for (list->count = 0; text; list->count++) {
-		if (list->count == MAX_ITEMS)
-			die(EXIT_USAGE, "--%s takes at most %d values", option, MAX_ITEMS);
-		list->items[list->count] = strsep(&text, ",");
-	}
+	for (list->count = 0; text;)
+		append(option, strsep(&text, ","), list);
 }
 
 static uint32_t largest(const char *option, const struct list *list, uint32_t limit)
@@ -159,7 +160,7 @@ static void take(struct options *options, int letter, const char *name, char *te
 		options->classbench = text;
 		break;
 	case 'c':
-		options->capture = text;
+		append(name, text, &options->captures);
 		break;
 	case 'd':
 		options->seed = whole(name, text, 0, UINT32_MAX);
@@ -174,7 +175,7 @@ static void take(struct options *options, int letter, const char *name, char *te
 		options->json = text;
 		break;
 	case 'm':
-		options->megabytes = (uint32_t)whole(name, text, 1, 65536);
+		options->workload_bytes = whole(name, text, 1, 65536) * MEGABYTE;
 		break;
 	case 'n':
 		options->packets = whole(name, text, 1, 1e14);
@@ -195,22 +196,22 @@ static void take(struct options *options, int letter, const char *name, char *te
 		options->firewall = text;
 		break;
 	case 'h':
-		fputs(help, stdout);
+		printf("%s\nThe rows: %s\n", help, rows_names(false));
 		exit(0);
 	default:
 		die(EXIT_USAGE, "--help lists the options");
 	}
 }
 
-static void complete(struct options *options)
+static void complete_rows(struct options *options)
 {
-	static char standard_rows[] = "link,empty,firewall,cpu,acl,payload,latency";
+	static char *standard_rows; /* the list points into it */
 	static char custom_row[] = "custom";
 	static char soak_rows[] = "headers,payload";
-	static char standard_sets[] = "acl3_10k,fw1_10k,ipc1_10k";
-	static char synthetic_set[] = "synthetic";
-	bool custom = options->capture || options->filter || options->firewall;
+	bool custom = options->captures.count || options->filter || options->firewall;
+	char *all_rows = rows_names(false);
 
+	standard_rows = rows_names(true);
 	if (!options->rows.count)
 		split("rows",
 		      options->soak ? soak_rows
@@ -218,12 +219,19 @@ static void complete(struct options *options)
 		                    : standard_rows,
 		      &options->rows);
 	for (uint32_t i = 0; i < options->rows.count; i++)
-		word("rows", options->rows.items[i],
-		     options->soak ? "headers,payload"
-		                   : "link,empty,firewall,cpu,acl,payload,latency,custom");
+		word("rows", options->rows.items[i], options->soak ? "headers,payload" : all_rows);
+	free(all_rows);
 	if (custom != options_has_row(options, "custom"))
 		die(EXIT_USAGE,
 		    "the custom row, and no other, takes --capture, --filter or --firewall");
+}
+
+static void complete(struct options *options)
+{
+	static char standard_sets[] = "acl3_10k,fw1_10k,ipc1_10k";
+	static char synthetic_set[] = "synthetic";
+
+	complete_rows(options);
 	if (options->sets.count && !options->classbench)
 		die(EXIT_USAGE, "--sets needs --classbench DIR");
 	if (options->plant && !options->soak)
@@ -251,7 +259,7 @@ void options_parse(struct options *options, int argc, char **argv, uint32_t cpus
 		.packets = 1000000000,
 		.seed = 1,
 		.runs = 3,
-		.megabytes = 1024,
+		.workload_bytes = 1000 * MEGABYTE,
 		.mbuf_bytes = 2176,
 	};
 	while ((letter = getopt_long(argc, argv, "h", known, &index)) != -1)

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define MAX_ITEMS 32
+#define MAX_ITEMS 64
 #define MAX_SETTINGS 16
 #define MAX_RUNS 99
 
@@ -20,6 +20,7 @@ struct options {
 	bool soak;
 	struct list rows;
 	struct list sets;
+	struct list captures;
 	struct list lanes; /* empty: one for each core */
 	struct list cores; /* empty: one for each lane, up to default_cores */
 	struct {
@@ -35,15 +36,14 @@ struct options {
 	const char *classbench;
 	const char *firewall;
 	const char *filter;
-	const char *capture;
 	const char *json;
 	const char *plant;
 	double seconds;
 	double pace_mpps;
 	uint64_t packets;
 	uint64_t seed;
+	uint64_t workload_bytes;
 	uint32_t runs;
-	uint32_t megabytes;
 	uint32_t mbuf_bytes;
 	bool fresh;
 	bool no_huge;

@@ -16,6 +16,13 @@
 #define LOPSIDED 1.05 /* the busiest queue, over the mean */
 /* How far a queue may run ahead of the slowest: enough to ride out an interrupt. */
 #define LEAD_PACKETS 262144u
+/*
+ * Steps between the addresses of one copy and the next: 65,535 by the golden ratio. A capture may
+ * itself be made of copies a few steps apart, and these then meet as late as can be.
+ */
+#define FRESH_STRIDE 40507u
+#define SETTLE_S 0.002
+#define START_NS 1700000000000000000u
 #define POOL_OPS "warpline_replay"
 
 #define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
@@ -29,6 +36,7 @@ struct queue {
 	uint64_t *latencies;
 	uint32_t count;
 	double cycles_apart;
+	double packet_ns;
 
 	/* Written by the rx lcore. */
 	APART uint64_t received;
@@ -49,6 +57,7 @@ struct replay {
 	uint32_t n_queues;
 	enum steering steering;
 	uint64_t lead_passes;
+	uint64_t final_pass;
 	uint64_t start_cycles;
 	double bins_per_cycle;
 	int due_offset;
@@ -104,7 +113,8 @@ static bool may_begin_pass(struct queue *queue)
 static bool enter_next_part(struct queue *queue)
 {
 	if (queue->part == PARTS) {
-		if (!queue->count || !may_begin_pass(queue))
+		if (!queue->count || queue->pass >= LOAD(queue->replay->final_pass) ||
+		    !may_begin_pass(queue))
 			return false;
 		STORE(queue->pass, queue->pass + 1);
 		queue->part = queue->next = queue->part_end = 0;
@@ -117,6 +127,32 @@ static bool enter_next_part(struct queue *queue)
 	queue->part++;
 	queue->part_end = end;
 	return true;
+}
+
+static uint32_t fresh_steps(uint32_t copies)
+{
+	return (uint32_t)((uint64_t)copies * FRESH_STRIDE % FRAME_ADDRESS_CYCLE);
+}
+
+static void make_new(const struct queue *queue, struct rte_mbuf **mbufs, uint32_t count)
+{
+	const struct replay *replay = queue->replay;
+	const struct novelty *novelty = &replay->workload->novelty;
+	uint32_t steps = fresh_steps(replay->workload->copies);
+
+	/* The next burst's headers, found without waiting for its mbufs. */
+	for (uint32_t i = queue->next; i < RTE_MIN(queue->next + count, queue->count); i++)
+		rte_prefetch0((const uint8_t *)(queue->mbufs[i] + 1) + RTE_PKTMBUF_HEADROOM);
+	if (novelty->renew) {
+		struct position position = {(uint32_t)(queue - replay->queues), replay->n_queues,
+		                            queue->received};
+
+		novelty->renew(novelty->plan, position, mbufs, count);
+		return;
+	}
+	for (uint32_t i = 0; i < count; i++)
+		frame_move_addresses(rte_pktmbuf_mtod(mbufs[i], uint8_t *), mbufs[i]->data_len,
+		                     steps);
 }
 
 static uint16_t receive(void *opaque, struct rte_mbuf **mbufs, uint16_t max)
@@ -135,9 +171,8 @@ static uint16_t receive(void *opaque, struct rte_mbuf **mbufs, uint16_t max)
 	/* A NIC's driver has just written the mbufs that it gives, so they are in the cache. */
 	for (uint32_t i = queue->next; i < RTE_MIN(queue->next + count, queue->count); i++)
 		rte_prefetch0(queue->mbufs[i]);
-	for (uint32_t i = 0; workload->fresh && i < count; i++)
-		frame_move_addresses(rte_pktmbuf_mtod(mbufs[i], uint8_t *), mbufs[i]->data_len,
-		                     workload->copies);
+	if (workload->novelty.fresh || workload->novelty.renew)
+		make_new(queue, mbufs, count);
 	STORE(queue->received, queue->received + count);
 	return (uint16_t)count;
 }
@@ -261,7 +296,7 @@ static struct rte_mempool *create_pool(struct rte_mbuf **mbufs, uint32_t count, 
 }
 
 void workload_create(struct workload *workload, const struct frames *frames, uint32_t copies,
-                     uint32_t mbuf_bytes, bool fresh)
+                     uint32_t mbuf_bytes, const struct novelty *novelty)
 {
 	uint32_t count = frames->count * copies;
 
@@ -272,7 +307,7 @@ void workload_create(struct workload *workload, const struct frames *frames, uin
 		.count = count,
 		.copies = copies,
 		.bytes = frames->n_bytes * copies,
-		.fresh = fresh,
+		.novelty = *novelty,
 	};
 	workload->pool = create_pool(workload->mbufs, count, mbuf_bytes);
 	for (uint32_t i = 0; i < count; i++) {
@@ -282,8 +317,8 @@ void workload_create(struct workload *workload, const struct frames *frames, uin
 		if (!data)
 			die(EXIT_USAGE, "frames of %u bytes need a larger --mbuf-size", frame->len);
 		memcpy(data, frames->bytes + frame->offset, frame->len);
-		if (fresh)
-			frame_move_addresses(data, frame->len, i / frames->count);
+		if (novelty->fresh)
+			frame_move_addresses(data, frame->len, fresh_steps(i / frames->count));
 		workload->hashes[i] = frame_hash(data, frame->len);
 		workload->passes[i] = frame->passes;
 	}
@@ -354,6 +389,7 @@ struct replay *replay_create(struct workload *workload, const struct replay_opts
 	replay->n_queues = opts->queues;
 	replay->queues = allocate(opts->queues, sizeof(*replay->queues));
 	replay->lead_passes = 2 + (uint64_t)LEAD_PACKETS * opts->queues / workload->count;
+	replay->final_pass = UINT64_MAX;
 	replay->bins_per_cycle = 1e9 / LATENCY_BIN_NS / hz;
 
 	replay->steering = opts->steering == STEER_EVEN ? STEER_EVEN : STEER_HASH;
@@ -367,6 +403,9 @@ struct replay *replay_create(struct workload *workload, const struct replay_opts
 		queue->mbufs = allocate(queue->count, sizeof(struct rte_mbuf *));
 		queue->bytes_before = allocate(queue->count + 1, sizeof(*queue->bytes_before));
 		queue->latencies = allocate(paced ? LATENCY_BINS : 0, sizeof(*queue->latencies));
+		if (queue->count)
+			queue->packet_ns =
+				workload->novelty.packet_ns * workload->count / queue->count;
 		if (paced && queue->count)
 			queue->cycles_apart = hz / opts->pace_pps * workload->count / queue->count;
 	}
@@ -406,6 +445,25 @@ void replay_run(struct replay *replay, bool running)
 	if (running)
 		replay->start_cycles = rte_rdtsc();
 	STORE(replay->running, running);
+}
+
+uint64_t replay_finish(struct replay *replay)
+{
+	uint64_t furthest = 0;
+
+	/* No queue begins a pass from here on, but for one that has just been allowed to. */
+	STORE(replay->final_pass, 0);
+	sleep_s(SETTLE_S);
+	for (uint32_t i = 0; i < replay->n_queues; i++)
+		furthest = RTE_MAX(furthest, LOAD(replay->queues[i].pass));
+	STORE(replay->final_pass, furthest);
+	return (furthest + 1) * replay->workload->count;
+}
+
+uint64_t replay_time_ns(const struct replay *replay, uint32_t queue)
+{
+	return START_NS +
+	       (uint64_t)((double)replay->queues[queue].received * replay->queues[queue].packet_ns);
 }
 
 struct replay_totals replay_totals(const struct replay *replay)

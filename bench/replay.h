@@ -18,6 +18,30 @@
 #define LATENCY_BIN_NS 50u
 #define LATENCY_BINS 200000u /* the last takes all that is slower */
 
+/* Where a burst stands in the endless traffic of its queue. */
+struct position {
+	uint32_t queue;
+	uint32_t queues;
+	uint64_t serial; /* of its first packet, from 0 */
+};
+
+/* What makes each pass new traffic to a stage that keeps state. Zero: nothing. */
+struct novelty {
+	/* Each copy and each pass has addresses of its own. */
+	bool fresh;
+	/*
+	 * Or this rewrites each burst, but for its lengths, on the rx lcore. The mbufs are dealt
+	 * out evenly, so it has to give each queue flows of its own.
+	 */
+	void (*renew)(const void *plan, struct position position, struct rte_mbuf **mbufs,
+	              uint32_t count);
+	const void *plan;
+	/* The engine's time advances by this for each packet, however fast they go. */
+	double packet_ns;
+	uint64_t warm_up_packets; /* at least */
+	bool whole_passes;        /* a trial ends with a pass */
+};
+
 /* Frames in mbufs. It outlives the replays of it, of which there is one at a time. */
 struct workload {
 	struct rte_mempool *pool;
@@ -27,7 +51,7 @@ struct workload {
 	uint32_t count;
 	uint32_t copies;
 	uint64_t bytes;
-	bool fresh; /* each copy and each pass has addresses of its own */
+	struct novelty novelty;
 };
 
 enum steering {
@@ -57,7 +81,7 @@ struct replay;
 uint64_t workload_memory(uint64_t count, uint32_t mbuf_bytes);
 
 void workload_create(struct workload *workload, const struct frames *frames, uint32_t copies,
-                     uint32_t mbuf_bytes, bool fresh);
+                     uint32_t mbuf_bytes, const struct novelty *novelty);
 void workload_destroy(struct workload *workload);
 
 /* The port gives nothing until replay_run(). */
@@ -67,6 +91,13 @@ void replay_destroy(struct replay *replay);
 uint16_t replay_port(const struct replay *replay);
 enum steering replay_steering(const struct replay *replay);
 void replay_run(struct replay *replay, bool running);
+
+/* Make all queues stop at the end of one pass, and return how many packets will then have gone. */
+uint64_t replay_finish(struct replay *replay);
+
+/* By novelty.packet_ns. For the queue's rx lcore. */
+uint64_t replay_time_ns(const struct replay *replay, uint32_t queue);
+
 struct replay_totals replay_totals(const struct replay *replay);
 
 /* Of a paced replay: how many packets so far were sent how long after they were due. */

@@ -20,6 +20,22 @@ void result_fail(struct result *result, const char *format, ...)
 	va_end(args);
 }
 
+void result_figure(struct result *result, const char *name, double value)
+{
+	if (result->n_figures == MAX_FIGURES)
+		return;
+
+	struct figure *figure = &result->figures[result->n_figures++];
+
+	snprintf(figure->name, sizeof(figure->name), "%s", name);
+	figure->value = value;
+}
+
+uint64_t result_counter(const struct result *result, const char *name)
+{
+	return (uint64_t)json_integer_value(json_object_get(result->counters, name));
+}
+
 /* After every result, so that a run that is cut short leaves what it had. */
 static void save(const struct report *report)
 {
@@ -121,6 +137,23 @@ static void add_variant(const struct report *report, const struct variant *varia
 	json_object_set_new(entry, "settings", settings);
 }
 
+static void add_figures(const struct result *result, json_t *entry)
+{
+	json_t *figures = json_object();
+
+	for (uint32_t i = 0; i < result->n_figures; i++) {
+		const struct figure *figure = &result->figures[i];
+		bool whole = figure->value >= 1000 || figure->value == (int)figure->value;
+
+		printf("%s%s %.*f", i % 3 ? ", " : "\n          ", figure->name, whole ? 0 : 2,
+		       figure->value);
+		json_object_set_new(figures, figure->name, json_real(figure->value));
+	}
+	json_object_set_new(entry, "figures", figures);
+	if (result->counters)
+		json_object_set_new(entry, "counters", result->counters);
+}
+
 void report_add(struct report *report, struct result *result)
 {
 	json_t *entry = json_pack(
@@ -144,6 +177,7 @@ void report_add(struct report *report, struct result *result)
 		json_object_set_new(entry, "error", text(result->error));
 		report->failed = true;
 	}
+	add_figures(result, entry);
 	putchar('\n');
 	json_array_append_new(json_object_get(report->root, "results"), entry);
 	save(report);

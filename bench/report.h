@@ -10,6 +10,14 @@
 
 #define N_PERCENTILES 3 /* 50, 99 and 99.9 */
 
+#define MAX_FIGURES 24
+
+/* Something measured beside the rates. */
+struct figure {
+	char name[64];
+	double value;
+};
+
 /* What does not apply is zero. */
 struct result {
 	const char *row;
@@ -25,9 +33,15 @@ struct result {
 	double gbps[MAX_RUNS];
 	double latency_us[N_PERCENTILES][MAX_RUNS];
 	bool verdicts_checked;
+	bool takes_events;
 	uint64_t packets;
 	uint64_t forwarded;
 	uint64_t bursts;
+	double passes;    /* over the traffic, warm-up included */
+	uint64_t events;  /* lines of JSON that were written */
+	json_t *counters; /* the engine's that are not zero; report_add() takes it */
+	struct figure figures[MAX_FIGURES];
+	uint32_t n_figures;
 	char error[512];
 };
 
@@ -41,6 +55,11 @@ struct report {
 /* Note the first thing that went wrong. */
 void result_fail(struct result *result, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+
+void result_figure(struct result *result, const char *name, double value);
+
+/* Zero if the engine has no such counter. */
+uint64_t result_counter(const struct result *result, const char *name);
 
 void report_begin(struct report *report, const struct options *options,
                   const struct machine *machine, const char *command);

@@ -349,7 +349,7 @@ static void soak_once(const struct options *options, const struct chain *chain,
 		trial_stop(engine, result);
 		result->seconds = now_s() - start;
 		check_streams(&soak, result);
-		trial_check_counters(engine, result);
+		trial_check_counters(engine, chain, result);
 		result->mpps[result->runs++] = (double)result->packets / result->seconds / 1e6;
 	}
 	wpl_engine_destroy(engine);
@@ -391,7 +391,9 @@ void soak_run(const struct options *options, struct report *report)
 
 	for (uint32_t row = 0; row < options->rows.count; row++) {
 		const char *name = options->rows.items[row];
-		struct chain chain = {FILTER, rules.path, strcmp(name, "payload") == 0};
+		struct chain chain = {.filter = FILTER,
+		                      .firewall = rules.path,
+		                      .touch = strcmp(name, "payload") == 0};
 
 		for (uint32_t i = 0; options_variant(options, i, &variant); i++) {
 			struct result result = {

@@ -12,6 +12,7 @@
 /* For starting and stopping, beyond the time that is measured. */
 #define GRACE_S 30
 #define CHECK_EVERY_S 0.1
+#define EVENTS_EVERY_S 0.0002
 #define DRAIN_S 5
 #define SPARE_MBUFS 1023
 
@@ -23,15 +24,24 @@ static void print_message(void *user __rte_unused, enum wpl_log_level level, con
 		fprintf(stderr, "warpline-bench: %s\n", message);
 }
 
-struct wpl_engine *trial_create(const struct options *options, const struct variant *variant,
-                                const struct chain *chain, double life_s)
+static uint64_t tell_time(void *replay, uint32_t lane)
+{
+	return replay_time_ns(replay, lane);
+}
+
+/* With a `timekeeper`, packets have its time instead of the machine's. */
+static struct wpl_engine *create_engine(const struct options *options,
+                                        const struct variant *variant, const struct chain *chain,
+                                        double life_s, struct replay *timekeeper)
 {
 	struct wpl_engine_opts opts = {
 		.size = sizeof(opts),
 		.engine = variant->engine,
 		.lanes = variant->lanes,
-		.catalog = chain->touch ? &touch_catalog : NULL,
+		.catalog = chain->touch ? &touch_catalog : chain->catalog,
 		.log = print_message,
+		.clock = timekeeper ? tell_time : NULL,
+		.user = timekeeper,
 	};
 	struct wpl_engine *engine;
 	char deadline[24];
@@ -42,6 +52,8 @@ struct wpl_engine *trial_create(const struct options *options, const struct vari
 
 	int error = wpl_engine_set(engine, "gpu.deadline_s", deadline);
 
+	for (const char *const *pair = chain->settings; pair && *pair && !error; pair += 2)
+		error = wpl_engine_set(engine, pair[0], pair[1]);
 	for (uint32_t i = 0; i < options->n_settings && !error; i++)
 		error = wpl_engine_set(engine, options->settings[i].key, variant->values[i]);
 	if (!error && chain->filter)
@@ -50,9 +62,26 @@ struct wpl_engine *trial_create(const struct options *options, const struct vari
 		error = wpl_engine_load(engine, "firewall", &chain->firewall, 1);
 	if (!error && chain->touch)
 		error = wpl_engine_load(engine, "touch", NULL, 0);
+	for (uint32_t i = 0; i < MAX_STAGES && chain->stages[i].name && !error; i++)
+		error = wpl_engine_load(engine, chain->stages[i].name, chain->stages[i].args,
+		                        chain->stages[i].n_args);
 	if (error)
 		die(error == -ENOMEM ? EXIT_FAILED : EXIT_USAGE, "%s", wpl_engine_error(engine));
 	return engine;
+}
+
+struct wpl_engine *trial_create(const struct options *options, const struct variant *variant,
+                                const struct chain *chain, double life_s)
+{
+	return create_engine(options, variant, chain, life_s, NULL);
+}
+
+void trial_check_chain(const struct options *options, const struct chain *chain)
+{
+	struct variant variant;
+
+	options_variant(options, 0, &variant);
+	wpl_engine_destroy(trial_create(options, &variant, chain, 0));
 }
 
 static bool succeeded(int error, const struct wpl_engine *engine, struct result *result)
@@ -91,6 +120,19 @@ bool trial_start(struct wpl_engine *engine, struct result *result)
 	return succeeded(wpl_engine_start(engine, lcores, result->cores), engine, result);
 }
 
+static void count_event(void *result, const char *json __rte_unused, size_t len __rte_unused)
+{
+	((struct result *)result)->events++;
+}
+
+static void take_events(struct wpl_engine *engine, double seconds, struct result *result)
+{
+	for (double end = now_s() + seconds; now_s() < end;) {
+		if (wpl_engine_poll_events(engine, count_event, result) <= 0)
+			sleep_s(EVENTS_EVERY_S);
+	}
+}
+
 bool trial_wait(struct wpl_engine *engine, double seconds, struct result *result)
 {
 	double end = now_s() + seconds;
@@ -99,7 +141,10 @@ bool trial_wait(struct wpl_engine *engine, double seconds, struct result *result
 		watchdog(GRACE_S);
 		if (!succeeded(wpl_engine_check(engine), engine, result))
 			return false;
-		sleep_s(RTE_MIN(end - now_s(), CHECK_EVERY_S));
+		if (result->takes_events)
+			take_events(engine, RTE_MIN(end - now_s(), CHECK_EVERY_S), result);
+		else
+			sleep_s(RTE_MIN(end - now_s(), CHECK_EVERY_S));
 	} while (now_s() < end);
 	return true;
 }
@@ -111,7 +156,7 @@ void trial_stop(struct wpl_engine *engine, struct result *result)
 	watchdog(0);
 }
 
-static bool is_a_verdict(const char *reason)
+static bool is_a_verdict(const struct chain *chain, const char *reason)
 {
 	static const char *const stages[] = {"filter.", "firewall.", "touch."};
 
@@ -119,7 +164,7 @@ static bool is_a_verdict(const char *reason)
 		if (strncmp(reason, stages[i], strlen(stages[i])) == 0)
 			return true;
 	}
-	return false;
+	return chain->verdicts && is_among(reason, chain->verdicts);
 }
 
 static void check_count(const char *name, uint64_t counted, uint64_t seen, struct result *result)
@@ -129,7 +174,8 @@ static void check_count(const char *name, uint64_t counted, uint64_t seen, struc
 		            name, seen);
 }
 
-void trial_check_counters(struct wpl_engine *engine, struct result *result)
+void trial_check_counters(struct wpl_engine *engine, const struct chain *chain,
+                          struct result *result)
 {
 	int count = wpl_engine_counters(engine, NULL, 0);
 	uint64_t dropped = 0;
@@ -140,10 +186,14 @@ void trial_check_counters(struct wpl_engine *engine, struct result *result)
 	struct wpl_counter *counters = allocate((size_t)count, sizeof(*counters));
 
 	count = wpl_engine_counters(engine, counters, (uint32_t)count);
+	result->counters = json_object();
 	for (const struct wpl_counter *counter = counters; counter < counters + count; counter++) {
+		if (counter->value)
+			json_object_set_new(result->counters, counter->name,
+			                    json_integer((json_int_t)counter->value));
 		if (counter->kind == WPL_COUNTER_DROPPED) {
 			dropped += counter->value;
-			if (counter->value && !is_a_verdict(counter->name))
+			if (counter->value && !is_a_verdict(chain, counter->name))
 				result_fail(result, "%" PRIu64 " packets lost to %s",
 				            counter->value, counter->name);
 		} else if (strcmp(counter->name, "received") == 0) {
@@ -207,29 +257,50 @@ static bool measure_once(struct wpl_engine *engine, const struct replay *replay,
 }
 
 /* A lane may be slow to start on a busy machine, but one that gives nothing back is broken. */
-static bool warm_up(struct wpl_engine *engine, const struct replay *replay, struct result *result)
+static bool warm_up(struct wpl_engine *engine, const struct replay *replay, uint64_t packets,
+                    struct result *result)
 {
-	double end = now_s() + DRAIN_S;
+	double end = now_s() + (packets ? GRACE_S / 2.0 : DRAIN_S);
 
 	while (trial_wait(engine, RTE_MIN(result->seconds / 5, 0.3), result)) {
-		if (replay_totals(replay).returned)
+		if (replay_totals(replay).returned > packets)
 			return true;
 		if (now_s() > end) {
-			result_fail(result, "no packet came out of the engine");
+			result_fail(result, packets ? "the warm-up did not end"
+			                            : "no packet came out of the engine");
 			break;
 		}
 	}
 	return false;
 }
 
-static void check_replay(struct wpl_engine *engine, const struct replay *replay,
-                         struct result *result)
+/* Let every lane end the same pass, so that the counters are a multiple of one pass's. */
+static void finish_pass(struct wpl_engine *engine, struct replay *replay, struct result *result)
+{
+	uint64_t packets = replay_finish(replay);
+	uint64_t seen = 0;
+
+	for (double end = 0; seen < packets && trial_wait(engine, 0.002, result);) {
+		uint64_t returned = replay_totals(replay).returned;
+
+		if (!end || returned > seen) {
+			end = now_s() + DRAIN_S;
+		} else if (now_s() > end) {
+			result_fail(result, "the last pass did not end");
+			return;
+		}
+		seen = returned;
+	}
+}
+
+static void check_replay(struct wpl_engine *engine, const struct chain *chain,
+                         const struct replay *replay, struct result *result)
 {
 	struct replay_totals totals = replay_totals(replay);
 
 	result->packets = totals.received;
 	result->forwarded = totals.forwarded;
-	trial_check_counters(engine, result);
+	trial_check_counters(engine, chain, result);
 	if (totals.returned != totals.received)
 		result_fail(result, "%" PRIu64 " mbufs went in and %" PRIu64 " came back",
 		            totals.received, totals.returned);
@@ -238,20 +309,29 @@ static void check_replay(struct wpl_engine *engine, const struct replay *replay,
 		            totals.unexpected, totals.received);
 }
 
+static enum steering choose_steering(const struct options *options, const struct chain *chain,
+                                     const struct workload *workload)
+{
+	if (workload->novelty.renew)
+		return STEER_EVEN;
+	if (chain->stateful || strcmp(options->steer, "hash") == 0)
+		return STEER_HASH;
+	return strcmp(options->steer, "even") == 0 ? STEER_EVEN : STEER_AUTO;
+}
+
 void trial_replay(const struct options *options, const struct chain *chain,
-                  struct workload *workload, double pace_pps, struct result *result)
+                  struct workload *workload, struct result *result)
 {
 	struct replay_opts opts = {
 		.queues = result->variant->lanes,
-		.steering = strcmp(options->steer, "hash") == 0   ? STEER_HASH
-	                    : strcmp(options->steer, "even") == 0 ? STEER_EVEN
-	                                                          : STEER_AUTO,
-		.pace_pps = pace_pps,
-		.all_pass = !chain->firewall && !chain->touch,
+		.steering = choose_steering(options, chain, workload),
+		.pace_pps = chain->pace_pps,
+		.all_pass = chain->all_pass,
 	};
-	struct wpl_engine *engine =
-		trial_create(options, result->variant, chain, options->runs * options->seconds);
 	struct replay *replay = replay_create(workload, &opts);
+	struct wpl_engine *engine =
+		create_engine(options, result->variant, chain, options->runs * options->seconds,
+	                      workload->novelty.packet_ns > 0 ? replay : NULL);
 	/* The engine copies into its first pool, and a workload's has nothing to give. */
 	struct rte_mempool *spare = rte_pktmbuf_pool_create(
 		"spare", SPARE_MBUFS, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY);
@@ -260,17 +340,25 @@ void trial_replay(const struct options *options, const struct chain *chain,
 	if (!spare)
 		die(EXIT_FAILED, "cannot create a pool: %s", rte_strerror(rte_errno));
 	result->seconds = options->seconds;
+	result->takes_events = chain->events;
 	result->steering = replay_steering(replay) == STEER_EVEN ? "even" : "hash";
 	if (trial_add_pool(engine, spare, result) &&
 	    trial_add_pool(engine, workload->pool, result) &&
 	    trial_attach(engine, port, port, result) && trial_start(engine, result)) {
 		replay_run(replay, true);
-		for (bool well = warm_up(engine, replay, result);
+		for (bool well = warm_up(engine, replay, workload->novelty.warm_up_packets, result);
 		     well && result->runs < options->runs;)
-			well = measure_once(engine, replay, pace_pps > 0, result);
+			well = measure_once(engine, replay, chain->pace_pps > 0, result);
+		if (workload->novelty.whole_passes && !result->error[0])
+			finish_pass(engine, replay, result);
 		replay_run(replay, false);
 		trial_stop(engine, result);
-		check_replay(engine, replay, result);
+		if (chain->events)
+			wpl_engine_poll_events(engine, count_event, result);
+		check_replay(engine, chain, replay, result);
+		result->passes = (double)result->packets / workload->count;
+		if (chain->conclude && result->runs)
+			chain->conclude(engine, workload, result);
 	}
 	watchdog(GRACE_S);
 	wpl_engine_destroy(engine);

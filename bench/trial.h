@@ -7,16 +7,41 @@
 #include "replay.h"
 #include "report.h"
 
-/* The stages. NULL or false leaves one out. */
+#define MAX_STAGES 4
+
+struct stage {
+	const char *name;
+	const char *const *args;
+	uint32_t n_args;
+};
+
+/* The stages, and how a row with them is run. What is zero is left out. */
 struct chain {
 	const char *filter;
 	const char *firewall;
 	bool touch;
+	struct stage stages[MAX_STAGES];
+	const struct wpl_catalog *catalog;
+	const char *const *settings; /* KEY, VALUE, ..., NULL; --set overrides them */
+	const char *verdicts;        /* more drop reasons that are no loss, with commas */
+	/* Where the command line does not say: at most so many. */
+	uint32_t lanes;
+	uint32_t cores;
+	double pace_pps; /* offer this rate, and time each packet */
+	bool all_pass;   /* whatever the frames say */
+	bool stateful;   /* packets must be steered by hash */
+	bool events;     /* they are formatted and counted all the while */
+	/* Called with the stopped engine, to check result->counters and to add figures. */
+	void (*conclude)(struct wpl_engine *engine, const struct workload *workload,
+	                 struct result *result);
 };
 
 /* Exits on a bad setting or rule. It needs no EAL. `life_s` bounds the kernel's life. */
 struct wpl_engine *trial_create(const struct options *options, const struct variant *variant,
                                 const struct chain *chain, double life_s);
+
+/* Exit on a bad rule now, before anything slow is done. */
+void trial_check_chain(const struct options *options, const struct chain *chain);
 
 /* These return false, and note the error in `result`, if the engine has failed. */
 bool trial_attach(struct wpl_engine *engine, uint16_t port, uint16_t peer, struct result *result);
@@ -28,10 +53,11 @@ void trial_stop(struct wpl_engine *engine, struct result *result);
 
 /* The engine must have counted the packets of `result`, and dropped none but by a stage's verdict.
  */
-void trial_check_counters(struct wpl_engine *engine, struct result *result);
+void trial_check_counters(struct wpl_engine *engine, const struct chain *chain,
+                          struct result *result);
 
 /* A replay through one variant of the engine. `result` comes with its names and variant set. */
 void trial_replay(const struct options *options, const struct chain *chain,
-                  struct workload *workload, double pace_pps, struct result *result);
+                  struct workload *workload, struct result *result);
 
 #endif

@@ -43,6 +43,18 @@ void *reallocate(void *old, size_t count, size_t size)
 	return memory;
 }
 
+bool is_among(const char *word, const char *words)
+{
+	for (const char *at = words; *at; at += *at == ',') {
+		size_t len = strcspn(at, ",");
+
+		if (len == strlen(word) && memcmp(at, word, len) == 0)
+			return true;
+		at += len;
+	}
+	return false;
+}
+
 double now_s(void)
 {
 	struct timespec now;

@@ -4,6 +4,7 @@
 #ifndef BENCH_UTIL_H
 #define BENCH_UTIL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,6 +19,9 @@ _Noreturn void die(int status, const char *format, ...) __attribute__((format(pr
 /* These never return NULL. The first zeroes, and aligns to a pair of cache lines. */
 void *allocate(size_t count, size_t size);
 void *reallocate(void *old, size_t count, size_t size);
+
+/* `words` has commas between them. */
+bool is_among(const char *word, const char *words);
 
 double now_s(void);
 void sleep_s(double seconds);

@@ -25,7 +25,7 @@ static int set_up(void **state __rte_unused)
 		frame_write_headers(frames_add(&frames, 64 + i % 2, i % 2 == 0), 64 + i % 2,
 		                    &tuple);
 	}
-	workload_create(&workload, &frames, 1, 512, true);
+	workload_create(&workload, &frames, 1, 512, &(struct novelty){.fresh = true});
 	frames_free(&frames);
 	return 0;
 }
