@@ -7,6 +7,7 @@ subdir('cpu')
 subdir('eve')
 subdir('literals')
 subdir('modules')
+subdir('regex')
 subdir('text')
 
 lib_deps = [dpdk, driver_sdk, cuda_runtime, pcap, zlib, jansson, threads, libm]

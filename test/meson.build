@@ -33,6 +33,7 @@ subdir('driver')
 subdir('e2e')
 subdir('literals')
 subdir('modules')
+subdir('regex')
 subdir('scripts')
 subdir('text')
 

@@ -25,6 +25,7 @@ struct wpl_text {
 	char error[160];
 	size_t at, end; /* in `block` */
 	size_t length;  /* of `buffer` */
+	size_t trimmed;
 	unsigned char block[BLOCK_BYTES];
 	char buffer[WPL_TEXT_MAX_LINE_BYTES + 1];
 };
@@ -186,7 +187,9 @@ char *wpl_text_next(struct wpl_text *text)
 		comment = text->comments == WPL_COMMENTS_ANYWHERE ? strchr(piece, '#') : NULL;
 		if (comment)
 			text->length = (size_t)(comment - text->buffer);
+		text->trimmed = text->length;
 		trim_end(text, start);
+		text->trimmed -= text->length;
 		continued = text->length > start && text->buffer[text->length - 1] == '\\';
 		if (continued) {
 			text->length--;
@@ -201,6 +204,11 @@ char *wpl_text_next(struct wpl_text *text)
 		fail(text, text->line,
 		     "the file ends after a backslash; finish the line or remove the backslash");
 	return NULL;
+}
+
+size_t wpl_text_trimmed(const struct wpl_text *text)
+{
+	return text->trimmed;
 }
 
 uint32_t wpl_text_line(const struct wpl_text *text)

@@ -35,6 +35,9 @@ void wpl_text_close(struct wpl_text *text);
  */
 char *wpl_text_next(struct wpl_text *text);
 
+/* How many spaces the last line had at its end, for a format in which they count. */
+size_t wpl_text_trimmed(const struct wpl_text *text);
+
 /* The physical line, from 1, on which the last line began or the error is. 0: the whole file. */
 uint32_t wpl_text_line(const struct wpl_text *text);
 
