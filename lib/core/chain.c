@@ -46,6 +46,10 @@ int wpl_chain_plan(struct wpl_engine *engine)
 		place->stage.fast_at = frame->fast_bytes;
 		frame->scratch_bytes += RTE_ALIGN_CEIL(compiled->scratch_bytes, 128);
 		frame->fast_bytes += RTE_ALIGN_CEIL(compiled->fast_bytes, 128);
+		frame->job_bytes =
+			wpl_max(frame->job_bytes, RTE_ALIGN_CEIL(compiled->job_bytes, 128));
+		frame->worker_bytes =
+			wpl_max(frame->worker_bytes, RTE_ALIGN_CEIL(compiled->worker_bytes, 128));
 		place->late_rank = compiled->late_rank;
 		error = add_step(engine, (struct wpl_step){(uint8_t)i, false});
 		if (!error && place->late_rank)

@@ -93,10 +93,15 @@ int wpl_engine_counters(struct wpl_engine *engine, struct wpl_counter *counters,
 			counters[count] = read_counter(engine, on_device, i);
 	for (const struct wpl_place *place = engine->places;
 	     place < engine->places + engine->n_places; place++)
-		for (uint32_t i = 0; i < place->module->n_counters; i++, count++)
-			if (count < max)
-				counters[count] = read_counter(engine, on_device,
-				                               place->stage.first_counter + i);
+		for (uint32_t i = 0; i < place->module->n_counters; i++, count++) {
+			const uint64_t *of_rules = place->rules->compiled.counts;
+
+			if (count >= max)
+				continue;
+			counters[count] =
+				read_counter(engine, on_device, place->stage.first_counter + i);
+			counters[count].value += of_rules ? of_rules[i] : 0;
+		}
 	free(on_device);
 	return (int)count;
 }

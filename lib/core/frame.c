@@ -11,6 +11,8 @@
  * bottleneck. */
 #define GPU_COPIES 8u
 #define STRANDS_PER_JOB 4u
+/* In a block. */
+#define GPU_GROUPS (WPL_SLICE / 32)
 
 static uint32_t count_jobs(const struct wpl_engine *engine)
 {
@@ -157,8 +159,13 @@ int wpl_frame_create(struct wpl_engine *engine, uint32_t n_lcores, uint32_t *blo
 	frame->arenas = wpl_device_alloc(engine, (size_t)WPL_ARENA_BYTES * frame->n_teams);
 	frame->scratch = wpl_device_alloc(
 		engine, (size_t)(frame->scratch_bytes + frame->fast_bytes) * frame->n_teams);
+	frame->job_data =
+		wpl_device_alloc(engine, (size_t)frame->job_bytes * frame->n_jobs * frame->n_lanes);
+	frame->workers =
+		wpl_device_alloc(engine, (size_t)frame->worker_bytes *
+	                                         (*blocks ? *blocks * GPU_GROUPS : frame->n_teams));
 	if (!frame->shared || !frame->mailbox || !frame->counters || !frame->arenas ||
-	    !frame->scratch)
+	    !frame->scratch || !frame->job_data || !frame->workers)
 		return -ENOMEM;
 	for (uint32_t i = 0; engine->teams && i < frame->n_teams; i++)
 		wpl_slice_init(frame, engine->teams[i].slice, i);

@@ -156,6 +156,7 @@ static int reload(struct wpl_engine *engine, struct wpl_place *place, struct wpl
 	    (was->lane_state_bytes != is->lane_state_bytes ||
 	     was->shared_state_bytes != is->shared_state_bytes ||
 	     was->scratch_bytes != is->scratch_bytes || was->fast_bytes != is->fast_bytes ||
+	     was->job_bytes != is->job_bytes || was->worker_bytes != is->worker_bytes ||
 	     (is->late_rank && is->late_rank != place->late_rank)))
 		error = wpl_fail(-EBUSY,
 		                 "these rules change the size of the %s stage's state: restart",

@@ -51,6 +51,26 @@ WPL_DP uint32_t wpl_job_take(const struct wpl_ctx *ctx, enum wpl_job_state state
 	return WPL_NONE;
 }
 
+/* The job's own job_bytes, with any contents, from wpl_defer() until it has run. */
+WPL_DP void *wpl_job_data(const struct wpl_ctx *ctx, const struct wpl_job *job)
+{
+	size_t number = (size_t)ctx->lane->index * ctx->frame->n_jobs + (job - ctx->lane->jobs);
+
+	return ctx->frame->job_data + number * ctx->frame->job_bytes;
+}
+
+/* In a job: the group's worker_bytes, with any contents, until the call returns. */
+WPL_DP void *wpl_worker_scratch(const struct wpl_ctx *ctx)
+{
+#if WPL_ON_GPU
+	size_t group = (blockIdx.x * WPL_TEAM + wpl_rank()) / WPL_GROUP;
+#else
+	size_t group = ctx->copy;
+#endif
+
+	return ctx->frame->workers + group * ctx->frame->worker_bytes;
+}
+
 /* The packet needs no job, but must not overtake held packets with this key. */
 WPL_DP void wpl_follow(const struct wpl_ctx *ctx, struct wpl_pkt *pkt, uint32_t key)
 {

@@ -282,6 +282,8 @@ struct wpl_frame {
 	uint64_t *counters;          /* copies of WPL_MAX_COUNTERS counters */
 	uint8_t *arenas;             /* WPL_ARENA_BYTES for each team */
 	uint8_t *scratch;            /* scratch_bytes, then fast_bytes, for each team */
+	uint8_t *job_data;           /* job_bytes for each job of each lane */
+	uint8_t *workers;            /* worker_bytes for each group */
 	/* The cpu engine's way to empty a full event queue, since its reader may be this thread. */
 	void (*drain_events)(void *engine);
 	void *engine;
@@ -301,6 +303,8 @@ struct wpl_frame {
 	uint32_t poll_ahead;  /* bursts of a lane whose status is polled at once */
 	uint32_t scratch_bytes;
 	uint32_t fast_bytes;
+	uint32_t job_bytes;
+	uint32_t worker_bytes;
 	uint32_t bin_bytes; /* sorting is by bins one byte wide */
 	uint8_t schedule;
 	bool ordered;

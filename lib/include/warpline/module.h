@@ -86,6 +86,11 @@ struct wpl_compiled {
 	/* Likewise, for each team: wpl_scratch() and wpl_fast(). */
 	uint32_t scratch_bytes;
 	uint32_t fast_bytes;
+	/* Likewise, for each job and each group that runs jobs: see dp/jobs.h. */
+	uint32_t job_bytes;
+	uint32_t worker_bytes;
+	/* Optional. For each counter, what to add while these rules are loaded. Not freed. */
+	const uint64_t *counts;
 	/*
 	 * If not 0, a second place in the chain, where the data path is run with stage->late set. A
 	 * reload can neither add nor remove it.
