@@ -7,6 +7,7 @@ subdir('cpu')
 subdir('eve')
 subdir('literals')
 subdir('modules')
+subdir('proto')
 subdir('regex')
 subdir('text')
 

@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Decoding one block's tokens with all the threads of a group.
+ *
+ * A prefix code that is entered at a wrong bit soon falls into step with the true tokens (Klein and
+ * Wiseman, 2003). So each thread takes a stretch of the input and guesses that a token starts
+ * there. It then starts again where its neighbour ended, until all agree: mostly twice, and at
+ * worst once for each thread, which costs what one thread alone would. Sums then place every
+ * stretch's output. Literals are written at once, and matches are listed and copied in order.
+ */
+#ifndef WPL_PROTO_INFLATE_WIDE_H
+#define WPL_PROTO_INFLATE_WIDE_H
+
+#include "huffman.h"
+
+/* The input of one round. */
+#define WPL_WIDE_LEAST_BYTES 224u
+#define WPL_WIDE_MOST_BYTES 1792u
+#define WPL_WIDE_MATCHES 896u
+/* A match up to this long is copied by one thread. */
+#define WPL_WIDE_SHORT_MATCH 16u
+
+struct wpl_match {
+	uint32_t at;
+	uint16_t len;
+	uint16_t distance;
+};
+
+struct wpl_stretch {
+	uint32_t start, end; /* bits */
+	uint32_t bytes, matches;
+	bool halted; /* at the block's end, or at a token that is invalid */
+};
+
+struct wpl_wide {
+	const struct wpl_code *codes;
+	struct wpl_match *matches;
+	const uint8_t *in;
+	uint8_t *out;
+	uint32_t bit, end_bit; /* tokens start before the end, and lie within the input */
+	uint32_t out_len, out_limit;
+	bool invalid;
+};
+
+/* Decode up to `limit`. The counts start at the stretch's place in the output, if `writes`. */
+WPL_DP void wpl_stretch_walk(const struct wpl_wide *wide, struct wpl_stretch *stretch,
+                             uint32_t limit, bool writes)
+{
+	stretch->halted = false;
+	for (stretch->end = stretch->start; stretch->end < limit;) {
+		struct wpl_token token = wpl_token_decode(
+			wide->codes, wpl_eight_at(wide->in + stretch->end / 8) >> stretch->end % 8);
+
+		if (token.flags & (WPL_ENTRY_END | WPL_ENTRY_INVALID)) {
+			stretch->halted = true;
+			break;
+		}
+		if (writes && token.flags) {
+			struct wpl_match match = {stretch->bytes, (uint16_t)token.value,
+			                          (uint16_t)token.distance};
+
+			wide->matches[stretch->matches] = match;
+		} else if (writes) {
+			wide->out[stretch->bytes] = (uint8_t)token.value;
+		}
+		stretch->end += token.bits;
+		stretch->bytes += token.flags ? token.value : 1;
+		stretch->matches += token.flags != 0;
+	}
+}
+
+/* The sum of this thread's value and those of the threads before it. */
+WPL_DP uint32_t wpl_sum_so_far(uint32_t value)
+{
+	for (uint32_t step = 1; step < WPL_GROUP; step *= 2) {
+		uint32_t before = wpl_group_from(value, (wpl_group_rank() - step) % WPL_GROUP);
+
+		value += wpl_group_rank() >= step ? before : 0;
+	}
+	return value;
+}
+
+/* Find where each thread's first token starts, and return how many stretches are in the block. */
+WPL_DP uint32_t wpl_stretches_settle(const struct wpl_wide *wide, struct wpl_stretch *stretch,
+                                     uint32_t limit)
+{
+	uint32_t rank = wpl_group_rank();
+	bool moved = true;
+
+	for (;;) {
+		uint32_t start, wrong, halted;
+
+		if (moved) {
+			stretch->bytes = stretch->matches = 0;
+			wpl_stretch_walk(wide, stretch, limit, false);
+		}
+		start = wpl_group_from(stretch->halted ? limit : stretch->end,
+		                       (rank - 1) % WPL_GROUP);
+		moved = rank && start != stretch->start;
+		if (moved)
+			stretch->start = start;
+		wrong = wpl_group_ballot(moved);
+		halted = wpl_group_ballot(stretch->halted);
+		if (halted && (!wrong || wpl_lowest_bit(halted) < wpl_lowest_bit(wrong)))
+			return wpl_lowest_bit(halted) + 1;
+		if (!wrong)
+			return WPL_GROUP;
+	}
+}
+
+WPL_DP void wpl_match_copy_short(uint8_t *to, uint32_t len, uint32_t distance)
+{
+	uint64_t low = wpl_eight_at(to - distance), high = wpl_eight_at(to - distance + 8);
+
+	for (uint32_t i = 0; i < WPL_WIDE_SHORT_MATCH; i++)
+		if (i < len)
+			to[i] = (uint8_t)((i < 8 ? low : high) >> i % 8 * 8);
+}
+
+/* A thread for each match. Short ones whose source is complete go at once, the others in turn. */
+WPL_DP void wpl_matches_copy(struct wpl_wide *wide, uint32_t count)
+{
+	for (uint32_t base = 0; base < count; base += WPL_GROUP) {
+		bool mine = base + wpl_group_rank() < count, easy;
+		struct wpl_match match = wide->matches[mine ? base + wpl_group_rank() : base];
+		uint32_t invalid = wpl_group_ballot(mine && match.distance > match.at);
+		uint32_t complete = wpl_group_from(match.at, 0);
+
+		if (invalid) {
+			wide->invalid = true;
+			wide->out_len = wpl_group_from(match.at, wpl_lowest_bit(invalid));
+			mine = wpl_group_rank() < wpl_lowest_bit(invalid);
+			count = 0;
+		}
+		easy = match.len <= WPL_WIDE_SHORT_MATCH &&
+		       match.at - match.distance + match.len <= complete;
+		if (mine && easy)
+			wpl_match_copy_short(wide->out + match.at, match.len, match.distance);
+		for (uint32_t rest = wpl_group_ballot(mine && !easy); rest; rest &= rest - 1) {
+			uint32_t owner = wpl_lowest_bit(rest);
+			uint32_t both =
+				wpl_group_from((uint32_t)match.len << 16 | match.distance, owner);
+
+			wpl_match_copy(wide->out + wpl_group_from(match.at, owner), both >> 16,
+			               both & 0xffff);
+		}
+		wpl_group_sync();
+	}
+}
+
+/* One round. It stops short of the block's end and of the output's limit, perhaps at once. */
+WPL_DP_CALL void wpl_inflate_wide(struct wpl_wide *shared)
+{
+	struct wpl_wide wide = *shared;
+	uint32_t rank = wpl_group_rank(), each = (wide.end_bit - wide.bit) / WPL_GROUP;
+	struct wpl_stretch stretch = {wide.bit + rank * each, 0, 0, 0, false};
+	uint32_t limit = stretch.start + each, n = wpl_stretches_settle(&wide, &stretch, limit);
+	uint32_t bytes = wide.out_len + wpl_sum_so_far(stretch.bytes);
+	uint32_t matches = wpl_sum_so_far(stretch.matches);
+	uint32_t beyond = wpl_group_ballot(bytes >= wide.out_limit || matches > WPL_WIDE_MATCHES);
+
+	if (beyond)
+		n = wpl_min(n, wpl_lowest_bit(beyond));
+	if (!n)
+		return;
+	stretch.bytes = bytes - stretch.bytes;
+	stretch.matches = matches - stretch.matches;
+	if (rank < n)
+		wpl_stretch_walk(&wide, &stretch, limit, true);
+	wpl_group_sync();
+	wide.bit = wpl_group_from(stretch.end, n - 1);
+	wide.out_len = wpl_group_from(bytes, n - 1);
+	wpl_matches_copy(&wide, wpl_group_from(matches, n - 1));
+	*shared = wide;
+}
+
+#endif
