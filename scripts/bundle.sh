@@ -80,7 +80,7 @@ find_drivers() {
 add_programs() {
 	local file tool
 
-	for file in "$build"/{app,bench,examples,test}/*; do
+	for file in "$build"/{app,bench,examples,test,test/proto}/*; do
 		if [[ -f $file && -x $file ]]; then
 			add_program "$file" "build/${file#"$build"/}"
 		fi

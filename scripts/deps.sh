@@ -10,6 +10,7 @@ build_packages=(
 	libinih-dev
 	libjansson-dev
 	libpcap-dev
+	libssl-dev
 	libpcre2-dev
 	meson
 	ninja-build
