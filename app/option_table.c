@@ -21,6 +21,10 @@ const struct option_def option_table[] = {
 	 .help = "drop what does not match this tcpdump expression"},
 	{.name = "firewall", .value = "FILE", .stage = "firewall", .traits = INPUT_FILE,
 	 .help = "allow and drop rules; the first match wins"},
+	{.name = "openflow", .value = "FILE", .stage = "openflow", .traits = INPUT_FILE,
+	 .help = "switch by flows as ovs-ofctl writes them"},
+	{.name = "l2", .value = "FILE", .stage = "l2", .traits = INPUT_FILE,
+	 .help = "switch by destination address; lines of MAC PORT"},
 
 	{.heading = "Captures",
 	 .name = "read", .value = "FILE", .traits = INPUT_FILE | OPTION_REPEATS,

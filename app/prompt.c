@@ -2,6 +2,7 @@
 
 #include "prompt.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -35,7 +36,7 @@ static void on_command(void *parsed, struct cmdline *editor, void *data)
 	struct binding *binding = data;
 	struct prompt_session *session = &binding->prompt->session;
 
-	(void)parsed;
+	session->text = parsed;
 	binding->command->run(session);
 	fflush(session->forwarder->console);
 	if (session->done)
@@ -55,7 +56,9 @@ static cmdline_parse_inst_t *make_rule(struct prompt *prompt, const struct promp
 	rule->help_str = command->help;
 	for (size_t i = 0; i < PROMPT_MAX_WORDS && command->words[i] != NULL; i++) {
 		binding->words[i].hdr.ops = &cmdline_token_string_ops;
-		binding->words[i].string_data.str = command->words[i];
+		binding->words[i].string_data.str = isupper((unsigned char)*command->words[i])
+		                                            ? TOKEN_STRING_MULTI
+		                                            : command->words[i];
 		rule->tokens[i] = &binding->words[i].hdr;
 	}
 	return rule;

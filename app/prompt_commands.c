@@ -2,6 +2,8 @@
 
 #include "prompt_commands.h"
 
+#include <string.h>
+
 #include "hits.h"
 
 #define HELP_COLUMN 24
@@ -43,6 +45,39 @@ static void show_hits(struct prompt_session *session)
 	hits_show(forwarder->options, forwarder->engine, forwarder->console);
 }
 
+/* Cut the stage's name off the typed text. */
+static const char *take_stage(struct prompt_session *session)
+{
+	char *stage = session->text, *end = stage + strcspn(stage, " \t");
+
+	session->text = end + strspn(end, " \t");
+	*end = 0;
+	return stage;
+}
+
+static void show_error(const struct forwarder *forwarder, int error)
+{
+	if (error != 0)
+		fprintf(forwarder->console, "%s\n", wpl_engine_error(forwarder->engine));
+}
+
+static void edit(struct prompt_session *session)
+{
+	const char *stage = take_stage(session), *command = session->text;
+
+	show_error(session->forwarder,
+	           wpl_engine_edit(session->forwarder->engine, stage, &command, 1));
+}
+
+static void report(struct prompt_session *session)
+{
+	const struct forwarder *forwarder = session->forwarder;
+	const char *stage = take_stage(session);
+
+	show_error(forwarder,
+	           wpl_engine_report(forwarder->engine, stage, session->text, forwarder->console));
+}
+
 static void help(struct prompt_session *session)
 {
 	FILE *console = session->forwarder->console;
@@ -68,6 +103,10 @@ const struct prompt_command prompt_commands[] = {
 	{{"show", "stats"}, "the counters of the ports and the engine", show_stats},
 	{{"show", "port", "stats", "all"}, "the same", show_stats},
 	{{"show", "hits"}, "the rules that have decided a packet since the start", show_hits},
+	{{"edit", "STAGE COMMAND"},
+         "change an entry of a stage's table, until the next stop",
+         edit},
+	{{"report", "STAGE"}, "what a stage knows, such as its flows with their counters", report},
 	{{"help"}, "this list", help},
 	{{"quit"}, "stop and exit", quit},
 	{{NULL}, NULL, NULL},

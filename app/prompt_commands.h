@@ -10,10 +10,12 @@
 
 struct prompt_session {
 	struct forwarder *forwarder;
+	char *text; /* what was typed behind the command's words */
 	bool done;
 	enum status status;
 };
 
+/* A last word in capitals stands for the rest of the line. */
 struct prompt_command {
 	const char *words[PROMPT_MAX_WORDS];
 	const char *help;

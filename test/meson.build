@@ -36,6 +36,7 @@ subdir('modules')
 subdir('proto')
 subdir('regex')
 subdir('scripts')
+subdir('switch')
 subdir('text')
 
 test_support = []

@@ -129,9 +129,15 @@ WPL_CLASSIFY_INLINE uint64_t wpl_classify_hash(const uint64_t *key, const uint64
 	uint64_t hash = salt;
 
 	WPL_CLASSIFY_UNROLL
-	for (uint32_t i = 0; i < words; i += 2)
-		hash = wpl_classify_mix((key[i] & mask[i]) ^ hash,
-		                        (i + 1 < words ? key[i + 1] & mask[i + 1] : 0) ^ hash_key);
+	for (uint32_t i = 0; i < words; i += 2) {
+		uint64_t second = i + 1 < words ? mask[i + 1] : 0;
+
+		/* Most masks leave most of a wide key out, and all threads branch alike. */
+		if (mask[i] | second)
+			hash = wpl_classify_mix((key[i] & mask[i]) ^ hash,
+			                        (key[i + 1 < words ? i + 1 : i] & second) ^
+			                                hash_key);
+	}
 	return hash * 0x9e3779b97f4a7c15u;
 }
 
@@ -307,19 +313,36 @@ WPL_CLASSIFY_INLINE void wpl_classify_trees(const struct wpl_classify_image *ima
 	}
 }
 
-/* The chain that may hold the key in the table at offset `at`, or 0. */
+/* The offset of the table at this place. */
+WPL_DP uint32_t wpl_classify_table_at(uint32_t place, uint32_t words)
+{
+	return WPL_CLASSIFY_FIRST_TABLE + place * WPL_CLASSIFY_TABLE_UNITS(words);
+}
+
+WPL_DP const struct wpl_classify_slot *wpl_classify_slot_of(const struct wpl_classify_image *image,
+                                                            uint64_t hash)
+{
+	return (const struct wpl_classify_slot *)wpl_classify_at(image, image->slots) +
+	       (hash >> image->slot_shift);
+}
+
+/* The chain that may hold an entry with this hash, or 0. */
+WPL_DP uint32_t wpl_classify_chain(const struct wpl_classify_image *image, uint64_t hash)
+{
+	struct wpl_classify_slot slot = *wpl_classify_slot_of(image, hash);
+
+	return slot.first & (0u - ((slot.summary & (uint32_t)hash) == (uint32_t)hash));
+}
+
+/* The same for the key, in the table at offset `at`. */
 WPL_CLASSIFY_INLINE uint32_t wpl_classify_probe(const struct wpl_classify_image *image, uint32_t at,
                                                 const uint64_t *key, uint32_t words)
 {
 	const struct wpl_classify_table *table =
 		(const struct wpl_classify_table *)wpl_classify_at(image, at);
-	uint64_t hash = wpl_classify_hash(key, (const uint64_t *)(table + 1), words,
-	                                  image->hash_key, table->salt);
-	const struct wpl_classify_slot *slots =
-		(const struct wpl_classify_slot *)wpl_classify_at(image, image->slots);
-	struct wpl_classify_slot slot = slots[hash >> image->slot_shift];
 
-	return slot.first & (0u - ((slot.summary & (uint32_t)hash) == (uint32_t)hash));
+	return wpl_classify_chain(image, wpl_classify_hash(key, (const uint64_t *)(table + 1),
+	                                                   words, image->hash_key, table->salt));
 }
 
 /* Search the inserted rules. */
@@ -328,7 +351,7 @@ WPL_CLASSIFY_INLINE void wpl_classify_tables(const struct wpl_classify_image *im
                                              struct wpl_classify_search *search)
 {
 	for (uint32_t first = 0; first < image->n_tables; first += batch) {
-		uint32_t at = WPL_CLASSIFY_FIRST_TABLE + first * WPL_CLASSIFY_TABLE_UNITS(words);
+		uint32_t at = wpl_classify_table_at(first, words);
 		uint32_t chains[WPL_CLASSIFY_MAX_BATCH];
 
 		if (((const struct wpl_classify_table *)wpl_classify_at(image, at))->best >=

@@ -7,8 +7,10 @@
 #include "modules/filter/filter_dp.h"
 #include "modules/firewall/firewall_dp.h"
 #include "modules/unpack/unpack_dp.h"
+#include "modules/l2/l2_dp.h"
+#include "modules/openflow/openflow_dp.h"
 
 #define WPL_CATALOG wpl_builtin_catalog
-#define WPL_MODULES(X) X(filter) X(firewall) X(unpack)
+#define WPL_MODULES(X) X(filter) X(firewall) X(l2) X(openflow) X(unpack)
 
 #endif
