@@ -2,6 +2,8 @@
 
 replay_sources = files('frames.c', 'port.c', 'replay.c', 'util.c')
 bench_sources = replay_sources + files(
+  'exits.c',
+  'flowset.c',
   'machine.c',
   'main.c',
   'options.c',
@@ -9,6 +11,7 @@ bench_sources = replay_sources + files(
   'report.c',
   'rows.c',
   'rows_frame.c',
+  'rows_switch.c',
   'ruleset.c',
   'soak.c',
   'sweep.c',

@@ -319,6 +319,12 @@ static enum steering choose_steering(const struct options *options, const struct
 	return strcmp(options->steer, "even") == 0 ? STEER_EVEN : STEER_AUTO;
 }
 
+static void announce(const struct chain *chain, enum trial_phase phase, const struct trial *trial)
+{
+	if (chain->accompany)
+		chain->accompany(chain->user, phase, trial);
+}
+
 void trial_replay(const struct options *options, const struct chain *chain,
                   struct workload *workload, struct result *result)
 {
@@ -336,19 +342,23 @@ void trial_replay(const struct options *options, const struct chain *chain,
 	struct rte_mempool *spare = rte_pktmbuf_pool_create(
 		"spare", SPARE_MBUFS, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY);
 	uint16_t port = replay_port(replay);
+	struct trial trial = {engine, workload, result, port};
 
 	if (!spare)
 		die(EXIT_FAILED, "cannot create a pool: %s", rte_strerror(rte_errno));
 	result->seconds = options->seconds;
 	result->takes_events = chain->events;
 	result->steering = replay_steering(replay) == STEER_EVEN ? "even" : "hash";
+	announce(chain, TRIAL_CREATED, &trial);
 	if (trial_add_pool(engine, spare, result) &&
 	    trial_add_pool(engine, workload->pool, result) &&
 	    trial_attach(engine, port, port, result) && trial_start(engine, result)) {
 		replay_run(replay, true);
+		announce(chain, TRIAL_STARTED, &trial);
 		for (bool well = warm_up(engine, replay, workload->novelty.warm_up_packets, result);
 		     well && result->runs < options->runs;)
 			well = measure_once(engine, replay, chain->pace_pps > 0, result);
+		announce(chain, TRIAL_MEASURED, &trial);
 		if (workload->novelty.whole_passes && !result->error[0])
 			finish_pass(engine, replay, result);
 		replay_run(replay, false);
@@ -363,6 +373,7 @@ void trial_replay(const struct options *options, const struct chain *chain,
 	watchdog(GRACE_S);
 	wpl_engine_destroy(engine);
 	watchdog(0);
+	announce(chain, TRIAL_DESTROYED, &trial);
 	rte_mempool_free(spare);
 	replay_destroy(replay);
 }

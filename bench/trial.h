@@ -15,6 +15,22 @@ struct stage {
 	uint32_t n_args;
 };
 
+/* A replay under way. */
+struct trial {
+	struct wpl_engine *engine;
+	const struct workload *workload;
+	struct result *result;
+	uint16_t port;
+};
+
+/* The middle two come only if the engine starts. */
+enum trial_phase {
+	TRIAL_CREATED,
+	TRIAL_STARTED,
+	TRIAL_MEASURED,
+	TRIAL_DESTROYED
+};
+
 /* The stages, and how a row with them is run. What is zero is left out. */
 struct chain {
 	const char *filter;
@@ -31,6 +47,9 @@ struct chain {
 	bool all_pass;   /* whatever the frames say */
 	bool stateful;   /* packets must be steered by hash */
 	bool events;     /* they are formatted and counted all the while */
+	/* For more ports, or for work beside the traffic. */
+	void (*accompany)(void *user, enum trial_phase phase, const struct trial *trial);
+	void *user;
 	/* Called with the stopped engine, to check result->counters and to add figures. */
 	void (*conclude)(struct wpl_engine *engine, const struct workload *workload,
 	                 struct result *result);

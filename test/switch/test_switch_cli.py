@@ -3,6 +3,7 @@
 """--openflow and --l2 as a user meets them: traces, counters, ports, the prompt, and bad files."""
 
 import ipaddress
+import json
 import struct
 import sys
 from pathlib import Path
@@ -190,6 +191,18 @@ class Live(live.Case):
         run.type("quit\n")
         run.wait()
         self.assertGreater(self.stats()["forwarded"], 0)
+
+
+class Benchmark(support.Case):
+    def test_every_packet_leaves_by_its_port(self):
+        bench = Path(support.BIN).parents[1] / "bench/warpline-bench"
+        sizes = "--seconds 0.05 --runs 1 --megabytes 5 --cores 2 --rows openflow,changes,l2"
+        command = [bench, *sizes.split(), "--engine", support.ENGINE, "--json", "out.json"]
+        self.assertEqual(self.spawn(command).wait(support.TIMEOUT_S), 0)
+        results = json.loads((self.dir / "out.json").read_text())["results"]
+        self.assertEqual([r["row"] for r in results], ["openflow", "changes", "l2", "l2"])
+        for result in results:
+            self.assertTrue(0 < result["forwarded"] == result["packets"], result)
 
 
 if __name__ == "__main__":
