@@ -23,6 +23,7 @@ test_packages=(
 	ethtool
 	iproute2
 	iputils-ping
+	openvswitch-switch
 	python3
 	tcpdump
 	tshark

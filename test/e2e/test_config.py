@@ -88,11 +88,10 @@ class Config(support.Case):
     def test_every_sample_loads(self):
         samples = sorted((support.ROOT / "config").iterdir())
         self.assertTrue(samples)
+        options = {".ini": "--config", ".fw": "--firewall", ".flows": "--openflow", ".l2": "--l2"}
         for path in samples:
             with self.subTest(path.name):
-                self.warpline(
-                    "--check", {".ini": "--config", ".fw": "--firewall"}[path.suffix], path
-                )
+                self.warpline("--check", options[path.suffix], path)
 
     def test_the_replay_sample_equals_its_command_line(self):
         examples = support.ROOT / "examples"
