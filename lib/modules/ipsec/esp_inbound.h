@@ -19,19 +19,6 @@ enum wpl_ecn {
 	WPL_ECN_CONGESTED
 };
 
-/* Where the ESP header is, or 0. IKE and keepalives share the UDP port (RFC 3948, 2.2 and 2.3). */
-WPL_DP uint32_t wpl_esp_header_of(const struct wpl_ipsec_image *image, const struct wpl_pkt *pkt)
-{
-	const struct wpl_headers *hdr = &pkt->hdr;
-
-	if (hdr->proto == WPL_IP_ESP)
-		return hdr->l4;
-	if (hdr->proto == WPL_IP_UDP && (hdr->flags & WPL_HDR_L4) && hdr->dport == image->udp_port &&
-	    hdr->end >= hdr->payload + 4 && wpl_be32(pkt->data + hdr->payload))
-		return hdr->payload;
-	return 0;
-}
-
 /* A NAT changes the source of what is sent in UDP, so that is not compared. */
 WPL_DP bool wpl_esp_is_from_peer(const struct wpl_headers *hdr, const struct wpl_esp_terms *terms)
 {

@@ -7,6 +7,9 @@
 #include "dp/order.h"
 #include "ipsec_image.h"
 
+/* For the datagrams that a slice's fragments complete. */
+#define WPL_ESP_SCRATCH_BYTES (WPL_ARENA_BYTES + 64u * 1024)
+
 enum wpl_esp_status {
 	WPL_ESP_IDLE,   /* not ESP's business, or dropped */
 	WPL_ESP_QUEUED, /* for the cipher */
@@ -35,6 +38,11 @@ struct wpl_esp_bench {
 	uint32_t aes_copies[WPL_AES_TABLE_WORDS * 32];
 	struct wpl_esp_work work[WPL_SLICE];
 	uint64_t first_iv;
+	struct {
+		struct wpl_esp_assembly *assembly; /* NULL: nothing */
+		uint32_t start;                    /* in the packet */
+		uint32_t offset;                   /* in the datagram's payload */
+	} copy;
 	uint32_t table; /* in aes_copies: 0 none, 1 the forward one, 2 the inverse */
 };
 

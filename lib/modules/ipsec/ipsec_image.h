@@ -162,6 +162,31 @@ struct wpl_esp_event {
 	bool outbound;
 };
 
+/* ---- Fragments of ESP: a lane's state ---- */
+
+#define WPL_ESP_ASSEMBLIES 64u
+#define WPL_ESP_ASSEMBLY_HEAD 256u /* bytes of link and IP headers */
+#define WPL_ESP_KEY_WORDS 10u
+
+struct wpl_esp_assembly {
+	uint32_t key[WPL_ESP_KEY_WORDS];
+	uint32_t total; /* 0 until the last fragment comes */
+	uint32_t received;
+	uint32_t furthest;
+	uint32_t head; /* 0 until the first comes */
+	uint32_t l3;
+	uint32_t link;
+	uint32_t units[65536 / 8 / 32]; /* a bit for every 8 bytes */
+	uint8_t bytes[WPL_ESP_ASSEMBLY_HEAD + 65536];
+};
+
+struct wpl_esp_assemblies {
+	uint64_t began_ns[WPL_ESP_ASSEMBLIES];
+	uint32_t ids[WPL_ESP_ASSEMBLIES];
+	uint64_t in_use;
+	struct wpl_esp_assembly each[WPL_ESP_ASSEMBLIES];
+};
+
 /* ---- Policies and routes ---- */
 
 enum wpl_ipsec_action {
@@ -236,7 +261,6 @@ struct WPL_ALIGNED(128) wpl_ipsec_image {
 	uint32_t window_words;
 	uint32_t state_bytes; /* of one SA */
 	uint32_t mtu;
-	uint32_t n_assemblies; /* in a lane */
 	uint16_t udp_port;
 	bool routes;
 	bool neighbours;
