@@ -77,6 +77,8 @@ static int send_patches(struct wpl_engine *engine, const struct wpl_rules *rules
 
 	mailbox->patches_whole = sent + (uint32_t)count;
 	for (size_t next = 0; next < count;) {
+		uint32_t first = sent;
+
 		for (uint32_t i = 0; i < WPL_EDIT_RING && next < count; i++)
 			mailbox->patches[sent++ % WPL_EDIT_RING] = make_patch(rules, edit, next++);
 		/* Release: the acquire in the kernel's wpl_apply_patches() then sees them. */
@@ -84,6 +86,8 @@ static int send_patches(struct wpl_engine *engine, const struct wpl_rules *rules
 		while (wpl_load(&mailbox->patches_done) != sent)
 			if (wpl_check_kernel(engine))
 				return -EIO;
+		for (uint32_t at = first; rules->compiled.secret && at != sent; at++)
+			explicit_bzero(&mailbox->patches[at % WPL_EDIT_RING], sizeof(struct wpl_patch));
 	}
 	return 0;
 }
@@ -117,6 +121,8 @@ int wpl_engine_edit(struct wpl_engine *engine, const char *stage, const char *co
 		else if (send_patches(engine, place->rules, &edit))
 			error = -EIO;
 	}
+	if (place->module->edited)
+		place->module->edited(&place->rules->compiled);
 	free(edit.lines);
 	return error;
 }

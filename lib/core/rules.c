@@ -53,6 +53,8 @@ int wpl_rules_start(struct wpl_engine *engine, struct wpl_rules *rules)
 
 void wpl_rules_unload(struct wpl_engine *engine, struct wpl_rules *rules)
 {
+	if (rules->image_dev && rules->compiled.secret)
+		engine->device->ops->zero(engine->device, rules->image_dev, rules->compiled.image_bytes);
 	if (rules->image_dev)
 		rte_gpu_mem_free(engine->device->id, rules->image_dev);
 	if (rules->hits_dev)
@@ -68,6 +70,8 @@ void wpl_rules_release(struct wpl_engine *engine, struct wpl_rules *rules)
 	wpl_rules_unload(engine, rules);
 	if (rules->compiled.host && rules->module->release)
 		rules->module->release(rules->compiled.host);
+	if (rules->compiled.image && rules->compiled.secret)
+		explicit_bzero(rules->compiled.image, rules->compiled.image_bytes);
 	free(rules->compiled.image);
 	free(rules->compiled.rule_lines);
 	for (uint32_t i = 0; i < rules->n_args; i++)

@@ -66,6 +66,11 @@ WPL_DP uint64_t wpl_fetch_add64(uint64_t *word, uint64_t value)
 	return atomicAdd((unsigned long long *)word, value);
 }
 
+WPL_DP uint64_t wpl_fetch_or64(uint64_t *word, uint64_t bits)
+{
+	return atomicOr((unsigned long long *)word, bits);
+}
+
 WPL_DP bool wpl_compare_swap64(uint64_t *word, uint64_t expected, uint64_t value)
 {
 	return atomicCAS((unsigned long long *)word, expected, value) == expected;
@@ -203,6 +208,11 @@ WPL_DP void wpl_store64(uint64_t *word, uint64_t value)
 WPL_DP uint64_t wpl_fetch_add64(uint64_t *word, uint64_t value)
 {
 	return __atomic_fetch_add(word, value, __ATOMIC_ACQ_REL);
+}
+
+WPL_DP uint64_t wpl_fetch_or64(uint64_t *word, uint64_t bits)
+{
+	return __atomic_fetch_or(word, bits, __ATOMIC_ACQ_REL);
 }
 
 WPL_DP bool wpl_compare_swap64(uint64_t *word, uint64_t expected, uint64_t value)

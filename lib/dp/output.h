@@ -7,6 +7,8 @@
 #ifndef WPL_DP_OUTPUT_H
 #define WPL_DP_OUTPUT_H
 
+#include <warpline/module.h>
+
 #include "stage.h"
 
 WPL_DP uint32_t wpl_spill_bytes(uint32_t len)
@@ -44,7 +46,9 @@ WPL_DP uint8_t *wpl_spill(const struct wpl_ctx *ctx, const struct wpl_pkt *paren
 WPL_DP uint8_t *wpl_emit(const struct wpl_ctx *ctx, const struct wpl_pkt *parent, uint32_t len,
                          uint64_t ports)
 {
-	uint8_t *bytes = wpl_spill(ctx, parent, len, ports, false);
+	uint8_t *bytes = ctx->generation->wants & WPL_WANT_NO_COPIES
+	                         ? NULL
+	                         : wpl_spill(ctx, parent, len, ports, false);
 
 	if (!bytes)
 		wpl_tally_one(wpl_frame_counter(ctx, WPL_C_TX_COPIES_LOST));

@@ -117,6 +117,8 @@ void wpl_text_close(struct wpl_text *text)
 {
 	if (text && text->file)
 		gzclose(text->file);
+	if (text) /* the file may have held keys */
+		explicit_bzero(text, sizeof(*text));
 	free(text);
 }
 

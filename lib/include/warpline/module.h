@@ -49,6 +49,7 @@ enum wpl_wants {
 	WPL_WANT_STREAMS = 1 << 1,    /* TCP reassembled */
 	WPL_WANT_HISTORY = 1 << 2,    /* and each stream's last bytes kept */
 	WPL_WANT_PREVENTION = 1 << 3, /* rules on streams drop packets */
+	WPL_WANT_NO_COPIES = 1 << 4,  /* nothing passes the later stages by wpl_emit() */
 };
 
 struct wpl_counter_def {
@@ -99,6 +100,8 @@ struct wpl_compiled {
 	uint32_t wants; /* enum wpl_wants; generation->wants has those of all stages */
 	/* The image depends on the link types: compile again when one is added. */
 	bool per_link;
+	/* It holds keys: every copy of it is erased before it is freed. */
+	bool secret;
 	/* The module's own, for `edit` and `format_event`; given to `release`. */
 	void *host;
 };
@@ -134,6 +137,8 @@ struct wpl_module {
 	/* Optional. Change stage->image in place, and name what changed with wpl_edit_touch(). */
 	int (*edit)(const struct wpl_build *build, struct wpl_compiled *stage, const char *command,
 	            struct wpl_edit *edit);
+	/* Optional. The edits so far are in effect, so no burst uses what they removed. */
+	void (*edited)(struct wpl_compiled *stage);
 	/*
 	 * Optional. Write JSON objects with newlines between them, or nothing. Events come one at a
 	 * time, in the order of output.

@@ -15,7 +15,7 @@
 WPL_DP_COLD bool wpl_esp_emit(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt, uint32_t head,
                               uint32_t from, uint32_t len, uint64_t ports)
 {
-	uint64_t *words = (uint64_t *)wpl_emit(ctx, pkt, head + len, ports);
+	uint64_t *words = (uint64_t *)wpl_spill(ctx, pkt, head + len, ports, false);
 	const uint8_t *data = pkt->data;
 
 	for (uint32_t at = 0; words && at < head + len; at += 8) {
