@@ -24,6 +24,7 @@ fs = import('fs')
 
 dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 pcap = dependency('libpcap', include_type: 'system')
+libcrypto = dependency('libcrypto', version: '>= 3.0', include_type: 'system')
 zlib = dependency('zlib')
 jansson = dependency('jansson')
 inih = dependency('inih')

@@ -25,6 +25,8 @@ const struct option_def option_table[] = {
 	 .help = "switch by flows as ovs-ofctl writes them"},
 	{.name = "l2", .value = "FILE", .stage = "l2", .traits = INPUT_FILE,
 	 .help = "switch by destination address; lines of MAC PORT"},
+	{.name = "ipsec", .value = "FILE", .stage = "ipsec", .traits = INPUT_FILE,
+	 .help = "ESP policies, SAs and routes, as for ipsec-secgw"},
 
 	{.heading = "Captures",
 	 .name = "read", .value = "FILE", .traits = INPUT_FILE | OPTION_REPEATS,

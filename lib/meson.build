@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 lib_sources = []
+subdir('cipher')
 subdir('classifier')
 subdir('core')
 subdir('cpu')
@@ -11,7 +12,7 @@ subdir('proto')
 subdir('regex')
 subdir('text')
 
-lib_deps = [dpdk, driver_sdk, cuda_runtime, pcap, zlib, jansson, threads, libm]
+lib_deps = [dpdk, driver_sdk, cuda_runtime, pcap, libcrypto, zlib, jansson, threads, libm]
 
 # Tests and benchmarks link this archive, in which internal symbols are within reach.
 internal_archive = static_library(

@@ -12,6 +12,7 @@ build_packages=(
 	libpcap-dev
 	libssl-dev
 	libpcre2-dev
+	libssl-dev
 	meson
 	ninja-build
 	pkgconf
@@ -25,6 +26,8 @@ test_packages=(
 	iputils-ping
 	openvswitch-switch
 	python3
+	python3-cryptography
+	python3-scapy
 	tcpdump
 	tshark
 )

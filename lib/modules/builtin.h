@@ -11,6 +11,6 @@
 #include "modules/openflow/openflow_dp.h"
 
 #define WPL_CATALOG wpl_builtin_catalog
-#define WPL_MODULES(X) X(filter) X(firewall) X(l2) X(openflow) X(unpack)
+#define WPL_MODULES(X) X(filter) X(firewall) X(l2) X(openflow) X(unpack) X(ipsec)
 
 #endif

@@ -19,3 +19,4 @@ lib_sources += files(
   'openflow/openflow_table.c',
   'unpack/unpack.c',
 )
+subdir('ipsec')
