@@ -66,7 +66,7 @@ WPL_DP_COLD void wpl_esp_send_too_big(struct wpl_esp esp, struct wpl_pkt *pkt, u
 	uint32_t l3 = hdr->l3, fixed = wpl_ip_fixed_bytes(hdr->ip_version);
 	uint32_t len = wpl_min(fixed + 8 + hdr->end - l3, v4 ? WPL_IPV4_MIN_MTU : WPL_IPV6_MIN_MTU);
 	struct wpl_ip_fields fields = {
-		hdr->dst, hdr->src, hdr->ip_version, 0, v4 ? WPL_IP_ICMP : WPL_IP_ICMPV6, len, 0};
+		hdr->dst, hdr->src, hdr->ip_version, 0, (uint32_t)(v4 ? WPL_IP_ICMP : WPL_IP_ICMPV6), len, 0};
 	uint8_t *icmp;
 
 	if (!wpl_esp_deserves_icmp(hdr) || !wpl_esp_may_send_icmp(esp, pkt) ||
