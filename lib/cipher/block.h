@@ -108,8 +108,8 @@ WPL_DP void wpl_block_store(uint8_t *bytes, struct wpl_block128 block)
 	}
 	WPL_CIPHER_UNROLL
 	for (uint32_t i = 0; i < 4; i++)
-		bytes[i < head ? i : 12 + i] = (uint8_t)((i < head ? block.w[0] : block.w[3]) >>
-		                                         (24 - 8 * i));
+		bytes[i < head ? i : 12 + i] =
+			(uint8_t)((i < head ? block.w[0] : block.w[3]) >> (24 - 8 * i));
 }
 
 /* Store the first `count` bytes, or the whole block if that is 16 or more. */

@@ -23,7 +23,16 @@ struct wpl_hmac_key {
 };
 
 WPL_CIPHER_CONSTANT uint32_t wpl_sha256_constants[64] = {
-	0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4, 0xab1c5ed5, 0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe, 0x9bdc06a7, 0xc19bf174, 0xe49b69c1, 0xefbe4786, 0x0fc19dc6, 0x240ca1cc, 0x2de92c6f, 0x4a7484aa, 0x5cb0a9dc, 0x76f988da, 0x983e5152, 0xa831c66d, 0xb00327c8, 0xbf597fc7, 0xc6e00bf3, 0xd5a79147, 0x06ca6351, 0x14292967, 0x27b70a85, 0x2e1b2138, 0x4d2c6dfc, 0x53380d13, 0x650a7354, 0x766a0abb, 0x81c2c92e, 0x92722c85, 0xa2bfe8a1, 0xa81a664b, 0xc24b8b70, 0xc76c51a3, 0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070, 0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3, 0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2,
+	0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4,
+	0xab1c5ed5, 0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe,
+	0x9bdc06a7, 0xc19bf174, 0xe49b69c1, 0xefbe4786, 0x0fc19dc6, 0x240ca1cc, 0x2de92c6f,
+	0x4a7484aa, 0x5cb0a9dc, 0x76f988da, 0x983e5152, 0xa831c66d, 0xb00327c8, 0xbf597fc7,
+	0xc6e00bf3, 0xd5a79147, 0x06ca6351, 0x14292967, 0x27b70a85, 0x2e1b2138, 0x4d2c6dfc,
+	0x53380d13, 0x650a7354, 0x766a0abb, 0x81c2c92e, 0x92722c85, 0xa2bfe8a1, 0xa81a664b,
+	0xc24b8b70, 0xc76c51a3, 0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070, 0x19a4c116,
+	0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
+	0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7,
+	0xc67178f2,
 };
 
 /* These two use up `words`. */
@@ -40,8 +49,10 @@ WPL_DP void wpl_sha1_compress(struct wpl_sha_state *state, uint32_t words[16])
 		                        : (b ^ c ^ d) + 0xca62c1d6;
 
 		if (t >= 16)
-			words[t % 16] = wpl_rotate_right(words[(t + 13) % 16] ^ words[(t + 8) % 16] ^
-			                                 words[(t + 2) % 16] ^ words[t % 16], 31);
+			words[t % 16] =
+				wpl_rotate_right(words[(t + 13) % 16] ^ words[(t + 8) % 16] ^
+			                                 words[(t + 2) % 16] ^ words[t % 16],
+			                         31);
 		sum += wpl_rotate_right(a, 27) + e + words[t % 16];
 		e = d;
 		d = c;
@@ -70,8 +81,10 @@ WPL_DP void wpl_sha256_compress(struct wpl_sha_state *state, uint32_t words[16])
 		/* The variables stay where they are, and their names move round. */
 		WPL_CIPHER_UNROLL
 		for (uint32_t t = 0; t < 16; t++) {
-			uint32_t a = v.w[(16 - t) % 8], b = v.w[(17 - t) % 8], c = v.w[(18 - t) % 8];
-			uint32_t e = v.w[(20 - t) % 8], f = v.w[(21 - t) % 8], g = v.w[(22 - t) % 8];
+			uint32_t a = v.w[(16 - t) % 8], b = v.w[(17 - t) % 8],
+				 c = v.w[(18 - t) % 8];
+			uint32_t e = v.w[(20 - t) % 8], f = v.w[(21 - t) % 8],
+				 g = v.w[(22 - t) % 8];
 			uint32_t sum = v.w[(23 - t) % 8] + ((e & f) ^ (~e & g)) +
 			               wpl_sha256_stir(e, 6, 11, wpl_rotate_right(e, 25)) +
 			               wpl_sha256_constants[done + t] + words[t];
@@ -86,8 +99,8 @@ WPL_DP void wpl_sha256_compress(struct wpl_sha_state *state, uint32_t words[16])
 		for (uint32_t t = 0; t < 16; t++) {
 			uint32_t early = words[(t + 1) % 16], late = words[(t + 14) % 16];
 
-			words[t] += wpl_sha256_stir(early, 7, 18, early >> 3) + words[(t + 9) % 16] +
-			            wpl_sha256_stir(late, 17, 19, late >> 10);
+			words[t] += wpl_sha256_stir(early, 7, 18, early >> 3) +
+			            words[(t + 9) % 16] + wpl_sha256_stir(late, 17, 19, late >> 10);
 		}
 	}
 	WPL_CIPHER_UNROLL

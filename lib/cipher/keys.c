@@ -114,7 +114,7 @@ static void absorb_key(struct wpl_sha_state *state, const uint8_t *bytes, uint32
 	static const struct wpl_sha_state initial[2] = {
 		{{0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476, 0xc3d2e1f0}},
 		{{0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c,
-		  0x1f83d9ab, 0x5be0cd19}},
+	          0x1f83d9ab, 0x5be0cd19}},
 	};
 	uint32_t words[16] = {0};
 

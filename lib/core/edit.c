@@ -87,7 +87,8 @@ static int send_patches(struct wpl_engine *engine, const struct wpl_rules *rules
 			if (wpl_check_kernel(engine))
 				return -EIO;
 		for (uint32_t at = first; rules->compiled.secret && at != sent; at++)
-			explicit_bzero(&mailbox->patches[at % WPL_EDIT_RING], sizeof(struct wpl_patch));
+			explicit_bzero(&mailbox->patches[at % WPL_EDIT_RING],
+			               sizeof(struct wpl_patch));
 	}
 	return 0;
 }

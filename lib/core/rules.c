@@ -54,7 +54,8 @@ int wpl_rules_start(struct wpl_engine *engine, struct wpl_rules *rules)
 void wpl_rules_unload(struct wpl_engine *engine, struct wpl_rules *rules)
 {
 	if (rules->image_dev && rules->compiled.secret)
-		engine->device->ops->zero(engine->device, rules->image_dev, rules->compiled.image_bytes);
+		engine->device->ops->zero(engine->device, rules->image_dev,
+		                          rules->compiled.image_bytes);
 	if (rules->image_dev)
 		rte_gpu_mem_free(engine->device->id, rules->image_dev);
 	if (rules->hits_dev)

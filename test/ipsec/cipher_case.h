@@ -40,8 +40,9 @@ WPL_DP void case_run(struct cipher_case *one, const uint32_t *copies)
 	struct wpl_aes aes = wpl_aes_with(&one->aes, copies);
 	uint8_t *data = one->bytes + one->skew;
 	struct wpl_gcm_message message = {
-		one->aad, {one->iv.w[0], one->iv.w[1], one->iv.w[2]}, one->aad_bytes, data,
-		one->len, one->mode == CASE_GCM_DECRYPT,
+		one->aad,       {one->iv.w[0], one->iv.w[1], one->iv.w[2]},
+		one->aad_bytes, data,
+		one->len,       one->mode == CASE_GCM_DECRYPT,
 	};
 
 	if (one->mode == CASE_HMAC)
@@ -66,7 +67,8 @@ WPL_DP void case_run(struct cipher_case *one, const uint32_t *copies)
 #ifdef __cplusplus
 extern "C"
 #endif
-/* Run cases that all use this table on the GPU. Returns CUDA's error. */
-int cases_run_on_gpu(struct cipher_case *cases, uint32_t count, const uint32_t *table);
+	/* Run cases that all use this table on the GPU. Returns CUDA's error. */
+	int
+	cases_run_on_gpu(struct cipher_case *cases, uint32_t count, const uint32_t *table);
 
 #endif

@@ -20,7 +20,9 @@ struct peer_sa peer_sa(uint32_t tunnel, uint32_t suite, uint64_t *random)
 		"aes-256-cbc", "aes-128-ctr", "aes-192-ctr", "aes-256-ctr", "null",
 	};
 	struct peer_sa sa = {.cipher = ciphers[suite < 3 ? suite : 3 + (suite - 3) / 2],
-	                     .auth = suite < 3 ? NULL : suite % 2 ? "sha256-hmac" : "sha1-hmac",
+	                     .auth = suite < 3   ? NULL
+	                             : suite % 2 ? "sha256-hmac"
+	                                         : "sha1-hmac",
 	                     .spi = tunnel,
 	                     .tunnel = tunnel};
 
@@ -68,7 +70,8 @@ const char *peer_line(const struct peer_sa *sa, const char *direction, const cha
 	FILE *out = fmemopen(line, sizeof(line), "w");
 
 	assert_non_null(out);
-	fprintf(out, "sa %s %u %s_algo %s", direction, sa->spi, sa->auth ? "cipher" : "aead", sa->cipher);
+	fprintf(out, "sa %s %u %s_algo %s", direction, sa->spi, sa->auth ? "cipher" : "aead",
+	        sa->cipher);
 	if (!is(sa, "null"))
 		write_key(out, sa->auth ? " cipher_key " : " aead_key ", sa->key,
 		          key_bytes(sa) + (is(sa, "cbc") ? 0 : 4));
@@ -151,8 +154,8 @@ static void sign(const struct peer_sa *sa, uint64_t sequence, uint8_t *esp, uint
 	memcpy(esp + len, digest, icv_bytes(sa));
 }
 
-static void seal(const struct peer_sa *sa, uint64_t sequence, enum peer_flaw flaw, const uint8_t *iv,
-                 const struct rig_packet *plain, struct frame *sealed)
+static void seal(const struct peer_sa *sa, uint64_t sequence, enum peer_flaw flaw,
+                 const uint8_t *iv, const struct rig_packet *plain, struct frame *sealed)
 {
 	uint32_t header[2] = {htobe32(sa->spi), htobe32((uint32_t)sequence)};
 	uint8_t *esp = sealed->bytes + PEER_ESP_AT, *text = esp + 8 + iv_bytes(sa);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The kernel's ciphers against published vectors and OpenSSL: on the GPU, or compiled for the CPU. */
+/* The kernel's ciphers against published vectors and OpenSSL: on the GPU, or compiled for the CPU.
+ */
 #include <stdlib.h>
 
 #include <openssl/crypto.h>
@@ -42,7 +43,8 @@ static void prepare(struct cipher_case *one, const struct example *example, uint
 	memset(one->bytes, 0xa5, sizeof(one->bytes));
 	memcpy(one->bytes + one->skew, example->input.at, one->len);
 	if (one->mode == CASE_HMAC)
-		wpl_hmac_key_derive(&one->hmac, example->key.at, example->key.len, example->tag.len == 16);
+		wpl_hmac_key_derive(&one->hmac, example->key.at, example->key.len,
+		                    example->tag.len == 16);
 	else
 		wpl_aes_key_expand(&one->aes, example->key.at, example->key.len,
 		                   one->mode == CASE_CBC_DECRYPT);
@@ -73,7 +75,8 @@ static void check(const struct example *examples, uint32_t n_examples)
 		memset(expected, 0xa5, sizeof(expected));
 		memcpy(expected + cases[i].skew, example->output.at, example->output.len);
 		assert_memory_equal(cases[i].bytes, expected, sizeof(expected));
-		assert_true(wpl_block_equal(cases[i].tag, block_of(&example->tag), example->tag.len));
+		assert_true(
+			wpl_block_equal(cases[i].tag, block_of(&example->tag), example->tag.len));
 	}
 	free(cases);
 }
@@ -201,16 +204,21 @@ static void ask_openssl(struct example *example)
 	int len;
 
 	snprintf(name, sizeof(name), "aes-%u-%s", 8 * example->key.len,
-	         gcm ? "gcm" : example->mode == CASE_CTR ? "ctr" : "cbc");
-	assert_true(EVP_EncryptInit(context, EVP_get_cipherbyname(name), example->key.at, example->iv.at));
-	assert_true(!gcm || EVP_EncryptUpdate(context, NULL, &len, example->aad.at, (int)example->aad.len));
+	         gcm                         ? "gcm"
+	         : example->mode == CASE_CTR ? "ctr"
+	                                     : "cbc");
+	assert_true(EVP_EncryptInit(context, EVP_get_cipherbyname(name), example->key.at,
+	                            example->iv.at));
+	assert_true(!gcm ||
+	            EVP_EncryptUpdate(context, NULL, &len, example->aad.at, (int)example->aad.len));
 	assert_true(EVP_EncryptUpdate(context, example->output.at, &len, example->input.at,
 	                              (int)example->input.len));
 	assert_int_equal(len, example->input.len);
 	if (gcm) {
 		example->tag.len = 16;
 		assert_true(EVP_EncryptFinal(context, example->tag.at, &len));
-		assert_true(EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_GET_TAG, 16, example->tag.at));
+		assert_true(
+			EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_GET_TAG, 16, example->tag.at));
 	}
 	EVP_CIPHER_CTX_free(context);
 }
@@ -234,13 +242,14 @@ static void invent(struct example *example, enum case_mode mode, uint32_t len, u
 	}
 	example->key = random_bytes(random, 1 + rig_random(random) % WPL_SHA_BLOCK_BYTES);
 	example->tag.len = sha256 ? 16 : 12;
-	assert_non_null(HMAC(sha256 ? EVP_sha256() : EVP_sha1(), example->key.at, (int)example->key.len,
-	                     example->input.at, len, example->tag.at, NULL));
+	assert_non_null(HMAC(sha256 ? EVP_sha256() : EVP_sha1(), example->key.at,
+	                     (int)example->key.len, example->input.at, len, example->tag.at, NULL));
 }
 
 static void every_length_agrees_with_openssl(void **state)
 {
-	static const enum case_mode modes[] = {CASE_GCM_ENCRYPT, CASE_CTR, CASE_CBC_ENCRYPT, CASE_HMAC};
+	static const enum case_mode modes[] = {CASE_GCM_ENCRYPT, CASE_CTR, CASE_CBC_ENCRYPT,
+	                                       CASE_HMAC};
 	static struct example examples[CASE_BYTES];
 	uint64_t random = rig_seed();
 

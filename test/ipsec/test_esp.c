@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* ESP through the engine, against an independent peer: every suite and length, and hostile input. */
+/* ESP through the engine, against an independent peer: every suite and length, and hostile input.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,7 +51,8 @@ static void check_lengths(const struct peer_sa *some, uint32_t count, uint64_t u
 
 	snprintf(options, sizeof(options), "seq %llu", (unsigned long long)used);
 	rig = peer_rig(catalog, NULL, some, count, options);
-	for (uint32_t len = PEER_MIN_FRAME, n = 1; len < 9200; len += len < FULL_FRAME ? 1 : 509, n++) {
+	for (uint32_t len = PEER_MIN_FRAME, n = 1; len < 9200;
+	     len += len < FULL_FRAME ? 1 : 509, n++) {
 		for (uint32_t i = 0; i < count; i++) {
 			peer_plain(&plain, some[i].tunnel, len, &random_state);
 			peer_seal(&some[i], used + n, PEER_SOUND, &plain, &sealed);
@@ -61,7 +63,8 @@ static void check_lengths(const struct peer_sa *some, uint32_t count, uint64_t u
 	rig_run(rig, list.at, list.count);
 	assert_int_equal(rig->n_outputs, list.count);
 	for (uint32_t i = 0; i < list.count; i += 2) {
-		peer_expect(&some[i / 2 % count], used + 1 + i / 2 / count, &list.at[i], &rig->outputs[i]);
+		peer_expect(&some[i / 2 % count], used + 1 + i / 2 / count, &list.at[i],
+		            &rig->outputs[i]);
 		expect_plain(&rig->outputs[i + 1], &list.at[i]);
 	}
 	assert_int_equal(rig_counter(rig->engine, "esp.encrypted"), list.count / 2);
@@ -78,7 +81,8 @@ static void every_suite_agrees_at_every_length(void **state)
 
 static void extended_numbers_cross_their_lower_half(void **state)
 {
-	const struct peer_sa some[] = {sas[PEER_N_SUITES], sas[PEER_N_SUITES + 3], sas[PEER_N_SUITES + 10]};
+	const struct peer_sa some[] = {sas[PEER_N_SUITES], sas[PEER_N_SUITES + 3],
+	                               sas[PEER_N_SUITES + 10]};
 
 	(void)state;
 	check_lengths(some, 3, 5 * TWO_TO_32 - 700);
@@ -104,11 +108,13 @@ static void forgeries_and_cuts_change_nothing(void **state)
 		peer_plain(&plain, sa->tunnel, 60 + below(200), &random_state);
 		peer_seal(sa, 1000000, PEER_SOUND, &plain, &sealed);
 		for (uint32_t at = PEER_ESP_AT + 4; at < sealed.len; at++)
-			((uint8_t *)frames_add(&list, &sealed, OUTSIDE)->bytes)[at] ^= 1 << below(8);
+			((uint8_t *)frames_add(&list, &sealed, OUTSIDE)->bytes)[at] ^= 1
+			                                                               << below(8);
 		flips = list.count;
 		for (sealed.len--; sealed.len > 0; sealed.len--) {
 			frames_add(&list, &sealed, OUTSIDE);
-			sealed.bytes[16] = (uint8_t)((sealed.len - 14) >> 8); /* and with a true length */
+			sealed.bytes[16] =
+				(uint8_t)((sealed.len - 14) >> 8); /* and with a true length */
 			sealed.bytes[17] = (uint8_t)(sealed.len - 14);
 			frames_add(&list, &sealed, OUTSIDE);
 		}
@@ -160,7 +166,8 @@ static void each_flaw_has_its_counter(void **state)
 			peer_plain(&plain, sa->tunnel + steps[i].strays, 100, &random_state);
 			peer_seal(sa, steps[i].sequence, steps[i].flaw, &plain, &sealed);
 			sealed.bytes[steps[i].flip_at] ^= 0x40;
-			rig_run(rig, &(struct rig_packet){sealed.bytes, sealed.len, .port = OUTSIDE}, 1);
+			rig_run(rig,
+			        &(struct rig_packet){sealed.bytes, sealed.len, .port = OUTSIDE}, 1);
 			expect_reason(rig->outputs, steps[i].reason);
 			if (steps[i].reason)
 				expect_no_plaintext(rig->outputs, sa);
@@ -209,7 +216,8 @@ static void check_window(uint32_t window)
 	struct rig *rig;
 
 	snprintf(setting, sizeof(setting), "%u", window);
-	rig = peer_rig(catalog, (const char *const[]){"ipsec.replay_window", setting, NULL}, some, 4, "");
+	rig = peer_rig(catalog, (const char *const[]){"ipsec.replay_window", setting, NULL}, some,
+	               4, "");
 	memset(models, 0, sizeof(models));
 	for (size_t i = 0; i < sizeof(reasons) / sizeof(*reasons); i++) {
 		uint32_t which = below(4);
@@ -220,8 +228,9 @@ static void check_window(uint32_t window)
 		peer_seal(&some[which], sequence, PEER_SOUND, &plain, &sealed);
 		sealed.bytes[sealed.len - 1] ^= forged;
 		frames_add(&list, &sealed, OUTSIDE);
-		reasons[i] = forged ? "esp.auth_failed"
-		                    : model_receive(&models[which], sequence, window, some[which].esn);
+		reasons[i] =
+			forged ? "esp.auth_failed"
+			       : model_receive(&models[which], sequence, window, some[which].esn);
 	}
 	rig_run(rig, list.at, list.count);
 	for (uint32_t i = 0; i < list.count; i++)
@@ -252,6 +261,7 @@ int main(void)
 
 	catalog = &kernel_ciphers_catalog;
 	if (on_cpu)
-		failed += cmocka_run_group_tests_name("the kernel's ciphers", tests, make_sas, NULL);
+		failed +=
+			cmocka_run_group_tests_name("the kernel's ciphers", tests, make_sas, NULL);
 	return failed;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The life of SAs: edits and reloads under traffic, IVs, lifetimes, lanes, and the most there can be. */
+/* The life of SAs: edits and reloads under traffic, IVs, lifetimes, lanes, and the most there can
+ * be. */
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -45,7 +46,8 @@ static void exchange(struct rig *rig, const struct peer_sa *sa, uint64_t sequenc
 {
 	peer_plain(&plain, sa->tunnel, 80, &random_state);
 	send_one(rig, &plain, INSIDE, NULL);
-	peer_expect(sa, sequence, &(struct rig_packet){.bytes = plain.bytes, .len = plain.len}, rig->outputs);
+	peer_expect(sa, sequence, &(struct rig_packet){.bytes = plain.bytes, .len = plain.len},
+	            rig->outputs);
 	peer_seal(sa, sequence, PEER_SOUND, &plain, &sealed);
 	send_one(rig, &sealed, OUTSIDE, NULL);
 }
@@ -63,7 +65,10 @@ static struct wpl_input input_of(struct rig *rig, const struct frame *frame, uin
 /* Bursts are in flight during each edit, and the slots of deleted SAs are used again. */
 static void rekeys_under_traffic_lose_nothing(void **state)
 {
-	enum { REKEYS = 12, EACH = 300 };
+	enum {
+		REKEYS = 12,
+		EACH = 300
+	};
 	struct peer_sa sas[REKEYS];
 	uint64_t next[REKEYS] = {0};
 	struct packets list = {0};
@@ -80,7 +85,8 @@ static void rekeys_under_traffic_lose_nothing(void **state)
 		edit(rig, peer_line(&sas[i], "in", ""));
 		for (uint32_t n = 0; n < EACH; n++) {
 			peer_plain(&plain, 7, 200, &random_state);
-			peer_seal(&sas[i - n % 2], n + 1 + n % 2 * EACH, PEER_SOUND, &plain, &sealed);
+			peer_seal(&sas[i - n % 2], n + 1 + n % 2 * EACH, PEER_SOUND, &plain,
+			          &sealed);
 			frames_add(&list, &plain, INSIDE);
 			rig_submit(rig, input_of(rig, &plain, INSIDE));
 			rig_submit(rig, input_of(rig, &sealed, OUTSIDE));
@@ -105,7 +111,8 @@ static void rekeys_under_traffic_lose_nothing(void **state)
 static void a_policy_without_an_sa_drops(void **state)
 {
 	struct peer_sa first = peer_sa(7, 0, &random_state), second = peer_sa(7, 3, &random_state);
-	struct rig *rig = peer_rig(NULL, (const char *const[]){"on_fault", "forward", NULL}, &first, 1, "");
+	struct rig *rig =
+		peer_rig(NULL, (const char *const[]){"on_fault", "forward", NULL}, &first, 1, "");
 
 	(void)state;
 	exchange(rig, &first, 1);
@@ -125,8 +132,8 @@ static void a_policy_without_an_sa_drops(void **state)
 static void policies_come_and_go(void **state)
 {
 	struct peer_sa sa = peer_sa(7, 0, &random_state), other = peer_sa(9, 0, &random_state);
-	struct rig *rig =
-		peer_rig(NULL, (const char *const[]){"ipsec.spare_policies", "2", NULL}, &sa, 1, "");
+	struct rig *rig = peer_rig(NULL, (const char *const[]){"ipsec.spare_policies", "2", NULL},
+	                           &sa, 1, "");
 
 	(void)state;
 	peer_plain(&plain, 9, 80, &random_state);
@@ -190,7 +197,10 @@ static void collect(struct rig *rig, uint32_t lane)
 	sched_yield();
 }
 
-enum { LANES = 3, LANE_PACKETS = 500 };
+enum {
+	LANES = 3,
+	LANE_PACKETS = 500
+};
 
 static struct rig *start_lanes(const struct peer_sa *sas, uint32_t n_sas, const char *iv_file,
                                const char *options)
@@ -257,7 +267,8 @@ static void check_ivs(const char *iv_file)
 		finish_lanes(rig);
 		for (uint32_t i = 0; i < rig->n_outputs; i++) {
 			expect_reason(&rig->outputs[i], NULL);
-			memcpy(&ivs[count++], rig->outputs[i].bytes + PEER_ESP_AT + 8, sizeof(*ivs));
+			memcpy(&ivs[count++], rig->outputs[i].bytes + PEER_ESP_AT + 8,
+			       sizeof(*ivs));
 		}
 		rig_destroy(rig);
 	}
@@ -294,7 +305,8 @@ static void lanes_share_an_sa(void **state)
 	assert_int_equal(rig_counter(rig->engine, "esp.replayed"), (LANES - 1) * LANE_PACKETS);
 	for (uint32_t i = 0; i < rig->n_outputs; i++)
 		if (rig->outputs[i].result.port == INSIDE)
-			memcpy(&headers[count++], rig->outputs[i].bytes + PEER_ESP_AT, sizeof(*headers));
+			memcpy(&headers[count++], rig->outputs[i].bytes + PEER_ESP_AT,
+			       sizeof(*headers));
 	assert_int_equal(count, LANES * LANE_PACKETS);
 	expect_distinct(headers, count);
 	rig_destroy(rig);
@@ -318,10 +330,14 @@ static void limits_raise_one_event_each(void **state)
 		const char *options, *soft, *hard, *reason;
 		uint16_t last_port;
 	} cases[] = {
-		{"soft_packets 300 hard_packets 600", "soft_packets", "hard_packets", "esp.expired", OUTSIDE},
-		{"soft_bytes 20400 hard_bytes 40800", "soft_bytes", "hard_bytes", "esp.expired", OUTSIDE},
-		{"soft_seconds 300 hard_seconds 600", "soft_seconds", "hard_seconds", "esp.expired", OUTSIDE},
-		{"seq 3758096084 hard_packets 600", "sequence_low", "hard_packets", "esp.expired", INSIDE},
+		{"soft_packets 300 hard_packets 600", "soft_packets", "hard_packets", "esp.expired",
+	         OUTSIDE},
+		{"soft_bytes 20400 hard_bytes 40800", "soft_bytes", "hard_bytes", "esp.expired",
+	         OUTSIDE},
+		{"soft_seconds 300 hard_seconds 600", "soft_seconds", "hard_seconds", "esp.expired",
+	         OUTSIDE},
+		{"seq 3758096084 hard_packets 600", "sequence_low", "hard_packets", "esp.expired",
+	         INSIDE},
 		{"seq 4294966695", NULL, "sequence_exhausted", "esp.exhausted", INSIDE},
 	};
 	struct peer_sa sa = peer_sa(1, 0, &random_state);
@@ -338,7 +354,8 @@ static void limits_raise_one_event_each(void **state)
 		rig = peer_rig(NULL, NULL, &sa, 1, cases[i / 2].options);
 		for (uint32_t n = 1; n <= 900; n++) {
 			peer_seal(&sa, n, PEER_SOUND, &plain, &sealed);
-			frames_add(&list, port == OUTSIDE ? &sealed : &plain, port)->time_ns = n * SECOND;
+			frames_add(&list, port == OUTSIDE ? &sealed : &plain, port)->time_ns =
+				n * SECOND;
 		}
 		rig_run(rig, list.at, list.count);
 		for (uint32_t n = 0; n < list.count; n++)
@@ -354,7 +371,10 @@ static void limits_raise_one_event_each(void **state)
 
 static void there_is_room_for_65536_sas(void **state)
 {
-	enum { TUNNELS = 32768, STEP = 17 };
+	enum {
+		TUNNELS = 32768,
+		STEP = 17
+	};
 	struct peer_sa *sas = calloc(TUNNELS, sizeof(*sas));
 	struct packets list = {0};
 	struct rig *rig;
@@ -365,8 +385,11 @@ static void there_is_room_for_65536_sas(void **state)
 		sas[i] = peer_sa(1 + i, 0, &random_state);
 		sas[i].spi = (uint32_t)rig_random(&random_state) << 16 | (1 + i);
 	}
-	rig = peer_rig(NULL, (const char *const[]){"ipsec.max_sas", "65536", NULL}, sas, TUNNELS, "");
-	assert_int_equal(try_edit(rig, "sa in 65535 cipher_algo null auth_algo null mode transport"), -ENOSPC);
+	rig = peer_rig(NULL, (const char *const[]){"ipsec.max_sas", "65536", NULL}, sas, TUNNELS,
+	               "");
+	assert_int_equal(
+		try_edit(rig, "sa in 65535 cipher_algo null auth_algo null mode transport"),
+		-ENOSPC);
 	for (uint32_t i = 0; i < TUNNELS; i += 2) /* which moves others in the index */
 		delete_sa(rig, "in", sas[i].spi);
 	for (uint32_t i = 0; i < TUNNELS; i += STEP) {

@@ -26,7 +26,7 @@ WPL_DP_CALL bool wpl_esp_need_table(struct wpl_esp esp, uint32_t ciphers, bool i
 	bool any = false, stale = esp.bench->table != 1u + inverse;
 
 	WPL_ESP_EACH(esp, WPL_ESP_QUEUED, i, work)
-		any |= ciphers >> wpl_esp_sa_of(esp, work)->terms.cipher & 1;
+	any |= ciphers >> wpl_esp_sa_of(esp, work)->terms.cipher & 1;
 	if (!wpl_sync_any(any))
 		return false;
 	if (stale) {
@@ -44,7 +44,7 @@ WPL_DP uint32_t wpl_esp_parts(struct wpl_esp esp)
 	bool any_long = esp.slice->count <= WPL_TEAM / WPL_GCM_MAX_PARTS;
 
 	WPL_ESP_EACH(esp, WPL_ESP_QUEUED, i, work)
-		any_long |= work->len > WPL_ESP_SHORT_BYTES;
+	any_long |= work->len > WPL_ESP_SHORT_BYTES;
 	return wpl_sync_any(any_long) ? wpl_min(WPL_GCM_MAX_PARTS, WPL_GROUP) : 1;
 }
 
@@ -121,7 +121,8 @@ WPL_DP_CALL void wpl_esp_streams(struct wpl_esp esp)
 		if (gcm || task.cipher == WPL_ESP_CTR) {
 			struct wpl_block128 header = wpl_block_load(task.header);
 
-			counter = wpl_block_of(task.sa->salt, header.w[2], header.w[3], gcm ? 2 : 1);
+			counter =
+				wpl_block_of(task.sa->salt, header.w[2], header.w[3], gcm ? 2 : 1);
 			if (gcm)
 				tag = wpl_esp_gcm_share(esp, task, header, part, parts);
 		}
@@ -136,8 +137,8 @@ WPL_DP_CALL void wpl_esp_streams(struct wpl_esp esp)
 		wpl_group_sync();
 		/* GCM decrypts while it checks, so a forgery is encrypted again. */
 		if (task.cipher == WPL_ESP_CTR || (gcm && task.work->status == WPL_ESP_FAILED))
-			wpl_aes_ctr(wpl_esp_aes(esp, task), counter, task.text, task.work->len, part,
-			            parts);
+			wpl_aes_ctr(wpl_esp_aes(esp, task), counter, task.text, task.work->len,
+			            part, parts);
 	}
 	wpl_sync();
 }
@@ -161,7 +162,8 @@ WPL_DP void wpl_esp_cbc_decrypt(struct wpl_esp esp)
 		}
 		wpl_group_sync();
 		if (from < to)
-			wpl_aes_cbc_decrypt(wpl_esp_aes(esp, task), chain, task.text + from, to - from);
+			wpl_aes_cbc_decrypt(wpl_esp_aes(esp, task), chain, task.text + from,
+			                    to - from);
 	}
 	wpl_sync();
 }
@@ -175,8 +177,8 @@ WPL_DP_CALL void wpl_esp_hmac(struct wpl_esp_task task)
 
 	/* The upper half of the number is hashed after the text, so it borrows the ICV's place. */
 	if (esn)
-		wpl_block_store_head(end, wpl_block_of((uint32_t)(task.work->sequence >> 32), 0, 0, 0),
-		                     4);
+		wpl_block_store_head(
+			end, wpl_block_of((uint32_t)(task.work->sequence >> 32), 0, 0, 0), 4);
 	icv = wpl_hmac(&task.sa->auth.hmac, task.header, len + (esn ? 4 : 0));
 	if (esn)
 		wpl_block_store_head(end, sent, 4);
@@ -192,10 +194,12 @@ WPL_DP void wpl_esp_seal(struct wpl_esp esp)
 {
 	wpl_esp_streams(esp);
 	wpl_esp_need_table(esp, WPL_ESP_BIT(WPL_ESP_CBC), false);
-	WPL_ESP_EACH(esp, WPL_ESP_QUEUED, i, work) {
+	WPL_ESP_EACH(esp, WPL_ESP_QUEUED, i, work)
+	{
 		struct wpl_esp_task task = wpl_esp_task_of(esp, i);
 
-		/* The IV's place holds a count, which encrypts to the IV (SP 800-38A, appendix C). */
+		/* The IV's place holds a count, which encrypts to the IV (SP 800-38A, appendix C).
+		 */
 		if (task.cipher == WPL_ESP_CBC)
 			wpl_aes_cbc_encrypt(wpl_esp_aes(esp, task), wpl_block_of(0, 0, 0, 0),
 			                    task.text - 16, work->len / 16 + 1);
@@ -216,7 +220,7 @@ WPL_DP void wpl_esp_open(struct wpl_esp esp)
 	wpl_esp_streams(esp);
 	wpl_esp_cbc_decrypt(esp);
 	WPL_ESP_EACH(esp, WPL_ESP_QUEUED, i, work)
-		work->status = WPL_ESP_GOOD;
+	work->status = WPL_ESP_GOOD;
 }
 
 #else
@@ -225,10 +229,11 @@ WPL_DP void wpl_esp_open(struct wpl_esp esp)
 
 WPL_DP void wpl_esp_seal(struct wpl_esp esp)
 {
-	WPL_ESP_EACH(esp, WPL_ESP_QUEUED, i, work) {
+	WPL_ESP_EACH(esp, WPL_ESP_QUEUED, i, work)
+	{
 		enum wpl_esp_outcome outcome = wpl_esp_openssl_apply(
-			wpl_esp_sa_of(esp, work), esp.ctx->copy, esp.slice->pkts[i].data + work->esp,
-			work->len, work->sequence);
+			wpl_esp_sa_of(esp, work), esp.ctx->copy,
+			esp.slice->pkts[i].data + work->esp, work->len, work->sequence);
 
 		work->status = outcome == WPL_ESP_DONE ? WPL_ESP_GOOD : WPL_ESP_FAILED;
 		if (outcome == WPL_ESP_BROKEN)

@@ -110,7 +110,8 @@ WPL_DP void wpl_ip_write(uint8_t *ip, struct wpl_ip_fields fields)
 	if (fields.version == 4) {
 		uint32_t first = 0x45000000u | fields.traffic_class << 16 | fields.len;
 		uint32_t third = WPL_IP_DEFAULT_TTL << 24 | fields.proto << 16;
-		uint64_t wide = (uint64_t)first + fields.fragment + third + fields.src[0] + fields.dst[0];
+		uint64_t wide =
+			(uint64_t)first + fields.fragment + third + fields.src[0] + fields.dst[0];
 		uint32_t sum = (uint32_t)(wide >> 16) + (uint32_t)(wide & 0xffff);
 
 		sum = (sum & 0xffff) + (sum >> 16);
@@ -182,7 +183,8 @@ WPL_DP struct wpl_ip_joint wpl_ip_joint_of(const uint8_t *data, uint32_t l3, uin
 /* Whether the packet's link could carry the other IP version. */
 WPL_DP bool wpl_link_takes(const struct wpl_pkt *pkt, uint32_t ip_version)
 {
-	return (pkt->link & WPL_LINK_TYPE_MASK) != (ip_version == 4 ? WPL_LINK_IPV6 : WPL_LINK_IPV4);
+	return (pkt->link & WPL_LINK_TYPE_MASK) !=
+	       (ip_version == 4 ? WPL_LINK_IPV6 : WPL_LINK_IPV4);
 }
 
 WPL_DP_COLD void wpl_link_relabel_rare(struct wpl_pkt *pkt, uint32_t l3, bool was_v4, bool v4,
@@ -197,12 +199,14 @@ WPL_DP_COLD void wpl_link_relabel_rare(struct wpl_pkt *pkt, uint32_t l3, bool wa
 	} else if ((type == WPL_LINK_NULL || type == WPL_LINK_LOOP) && l3 == 4) {
 		if (v4 != was_v4)
 			data[data[0] ? 0 : 3] = (uint8_t)(v4 ? family_v4 : family_v6);
-	} else if (l3 >= 2 && wpl_be16(data + l3 - 2) == (was_v4 ? WPL_ETHER_IPV4 : WPL_ETHER_IPV6)) {
+	} else if (l3 >= 2 &&
+	           wpl_be16(data + l3 - 2) == (was_v4 ? WPL_ETHER_IPV4 : WPL_ETHER_IPV6)) {
 		wpl_ip_put16(data + l3 - 2, v4 ? WPL_ETHER_IPV4 : WPL_ETHER_IPV6);
 		if (l3 >= 22 && wpl_be32(data + l3 - 8) == 0xaaaa0300 && /* SNAP */
 		    wpl_be16(data + l3 - 10) < WPL_ETHER_MIN)
-			wpl_ip_put16(data + l3 - 10,
-			             len + 8 < WPL_ETHER_MIN ? len + 8 : (uint32_t)WPL_ETHER_JUMBO_LLC);
+			wpl_ip_put16(data + l3 - 10, len + 8 < WPL_ETHER_MIN
+			                                     ? len + 8
+			                                     : (uint32_t)WPL_ETHER_JUMBO_LLC);
 	} else if (l3 >= 1 && data[l3 - 1] == (was_v4 ? ppp_v4 : ppp_v6)) {
 		bool over_ethernet = l3 >= 8 && wpl_be16(data + l3 - 8) == 0x1100 && !data[l3 - 2];
 

@@ -25,7 +25,8 @@ WPL_DP bool wpl_esp_is_from_peer(const struct wpl_headers *hdr, const struct wpl
 	uint32_t differ = 0;
 
 	for (uint32_t i = 0; i < 4; i++)
-		differ |= (hdr->dst[i] ^ terms->dst[i]) | (terms->udp ? 0 : hdr->src[i] ^ terms->src[i]);
+		differ |= (hdr->dst[i] ^ terms->dst[i]) |
+		          (terms->udp ? 0 : hdr->src[i] ^ terms->src[i]);
 	return terms->udp == (hdr->proto == WPL_IP_UDP) &&
 	       (!terms->tunnel || (terms->tunnel == hdr->ip_version && !differ));
 }
@@ -59,7 +60,8 @@ WPL_DP uint32_t wpl_esp_queue(struct wpl_esp esp, const struct wpl_pkt *pkt, uin
 	if (terms->esn) {
 		/* A guess, since earlier slices may not have moved the window yet. */
 		work->bytes = wpl_load64(&state->highest);
-		work->sequence = wpl_esp_extend(esp.image->window, work->bytes, (uint32_t)work->sequence);
+		work->sequence =
+			wpl_esp_extend(esp.image->window, work->bytes, (uint32_t)work->sequence);
 	}
 	work->esp = at;
 	work->len = hdr->end - at - overhead;
@@ -104,9 +106,9 @@ WPL_DP_CALL void wpl_esp_authenticate(struct wpl_esp esp)
 {
 	wpl_esp_open(esp);
 	WPL_ESP_EACH(esp, WPL_ESP_GOOD, i, work)
-		if (!wpl_esp_is_well_padded(esp.slice->pkts[i].data + wpl_esp_text_at(esp, work),
-		                            work->len))
-			wpl_esp_drop(esp, i, WPL_ESP_BAD_PADDING);
+	if (!wpl_esp_is_well_padded(esp.slice->pkts[i].data + wpl_esp_text_at(esp, work),
+	                            work->len))
+		wpl_esp_drop(esp, i, WPL_ESP_BAD_PADDING);
 	wpl_esp_look_back(esp);
 }
 
@@ -115,7 +117,8 @@ WPL_DP bool wpl_esp_guess_again(struct wpl_esp esp)
 {
 	bool any = false;
 
-	WPL_ESP_EACH(esp, WPL_ESP_FAILED, i, work) {
+	WPL_ESP_EACH(esp, WPL_ESP_FAILED, i, work)
+	{
 		uint64_t highest, sequence;
 
 		if (!wpl_esp_sa_of(esp, work)->terms.esn)
@@ -224,7 +227,7 @@ WPL_DP bool wpl_esp_accept(struct wpl_esp esp)
 		wpl_esp_authenticate(esp);
 	wpl_esp_check_replays(esp);
 	WPL_ESP_EACH(esp, WPL_ESP_GOOD, i, work)
-		limited |= wpl_esp_sa_of(esp, work)->terms.has_limits;
+	limited |= wpl_esp_sa_of(esp, work)->terms.has_limits;
 	if (!wpl_sync_any(limited))
 		return false;
 	wpl_esp_survey(esp, WPL_ESP_GOOD);

@@ -37,7 +37,8 @@ WPL_DP bool wpl_esp_deserves_icmp(const struct wpl_headers *hdr)
 	if (hdr->ip_version == 6)
 		return first != 0xff && hdr->dst[0] >> 24 != 0xff &&
 		       (hdr->src[0] | hdr->src[1] | hdr->src[2] | hdr->src[3]) &&
-		       !(hdr->proto == WPL_IP_ICMPV6 && (hdr->flags & WPL_HDR_L4) && hdr->sport < 128);
+		       !(hdr->proto == WPL_IP_ICMPV6 && (hdr->flags & WPL_HDR_L4) &&
+		         hdr->sport < 128);
 	return first != 0 && first != 127 && first < 224 && hdr->dst[0] >> 24 < 224 &&
 	       !(hdr->flags & WPL_HDR_LATER_FRAGMENT) &&
 	       !(hdr->proto == WPL_IP_ICMP && hdr->sport < 32 && v4_errors >> hdr->sport & 1);
@@ -65,8 +66,13 @@ WPL_DP_COLD void wpl_esp_send_too_big(struct wpl_esp esp, struct wpl_pkt *pkt, u
 	bool v4 = hdr->ip_version == 4;
 	uint32_t l3 = hdr->l3, fixed = wpl_ip_fixed_bytes(hdr->ip_version);
 	uint32_t len = wpl_min(fixed + 8 + hdr->end - l3, v4 ? WPL_IPV4_MIN_MTU : WPL_IPV6_MIN_MTU);
-	struct wpl_ip_fields fields = {
-		hdr->dst, hdr->src, hdr->ip_version, 0, (uint32_t)(v4 ? WPL_IP_ICMP : WPL_IP_ICMPV6), len, 0};
+	struct wpl_ip_fields fields = {hdr->dst,
+	                               hdr->src,
+	                               hdr->ip_version,
+	                               0,
+	                               (uint32_t)(v4 ? WPL_IP_ICMP : WPL_IP_ICMPV6),
+	                               len,
+	                               0};
 	uint8_t *icmp;
 
 	if (!wpl_esp_deserves_icmp(hdr) || !wpl_esp_may_send_icmp(esp, pkt) ||
@@ -76,8 +82,9 @@ WPL_DP_COLD void wpl_esp_send_too_big(struct wpl_esp esp, struct wpl_pkt *pkt, u
 	icmp = pkt->data + l3 + fixed;
 	wpl_ip_put32(icmp, v4 ? 0x03040000 : 0x02000000);
 	wpl_ip_put32(icmp + 4, v4 ? fits : wpl_max(fits, WPL_IPV6_MIN_MTU));
-	wpl_ip_put16(icmp + 2, v4 ? wpl_ip_checksum(icmp, len - fixed, 0)
-	                          : wpl_ipv6_checksum(icmp - fixed, icmp, len - fixed, WPL_IP_ICMPV6));
+	wpl_ip_put16(icmp + 2,
+	             v4 ? wpl_ip_checksum(icmp, len - fixed, 0)
+	                : wpl_ipv6_checksum(icmp - fixed, icmp, len - fixed, WPL_IP_ICMPV6));
 	wpl_link_relabel(pkt, l3, hdr->ip_version, len);
 	for (uint32_t i = 0; wpl_link_is_ethernet(pkt) && i < 6; i++) {
 		uint8_t byte = pkt->data[i];
@@ -104,7 +111,8 @@ WPL_DP void wpl_esp_label_fragment(struct wpl_pkt *pkt, uint32_t head, uint32_t 
 }
 
 /* Cut a protected packet, whose IP headers end at `head`. It becomes its own first fragment. */
-WPL_DP_COLD void wpl_esp_fragment(struct wpl_esp esp, struct wpl_pkt *pkt, uint32_t head, uint32_t id)
+WPL_DP_COLD void wpl_esp_fragment(struct wpl_esp esp, struct wpl_pkt *pkt, uint32_t head,
+                                  uint32_t id)
 {
 	uint32_t l3 = pkt->hdr.l3, len = pkt->len - head, step;
 

@@ -62,8 +62,8 @@ static bool start_mac(struct wpl_esp_context *context, const struct wpl_esp_secr
 {
 	EVP_MAC *hmac = EVP_MAC_fetch(NULL, OSSL_MAC_NAME_HMAC, NULL);
 	OSSL_PARAM params[] = {
-		OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST,
-	                                         secret->auth_key_bytes == 32 ? "SHA256" : "SHA1", 0),
+		OSSL_PARAM_construct_utf8_string(
+			OSSL_MAC_PARAM_DIGEST, secret->auth_key_bytes == 32 ? "SHA256" : "SHA1", 0),
 		OSSL_PARAM_END,
 	};
 
@@ -110,7 +110,8 @@ static bool transform(EVP_CIPHER_CTX *cipher, uint8_t *bytes, int len)
 static enum wpl_esp_outcome apply_gcm(EVP_CIPHER_CTX *cipher, const struct message *message)
 {
 	OSSL_PARAM tag[] = {
-		OSSL_PARAM_octet_string(OSSL_CIPHER_PARAM_AEAD_TAG, message->icv, message->icv_bytes),
+		OSSL_PARAM_octet_string(OSSL_CIPHER_PARAM_AEAD_TAG, message->icv,
+	                                message->icv_bytes),
 		OSSL_PARAM_END,
 	};
 	int aad_bytes = message->secret->esn ? 12 : 8, done;

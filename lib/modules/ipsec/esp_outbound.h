@@ -45,11 +45,13 @@ WPL_DP struct wpl_esp_shape wpl_esp_shape_of(const struct wpl_pkt *pkt,
 
 WPL_DP uint32_t wpl_esp_dont_fragment(const struct wpl_pkt *pkt)
 {
-	return pkt->hdr.ip_version == 4 ? wpl_be16(pkt->data + pkt->hdr.l3 + 6) & WPL_IPV4_DONT_FRAGMENT
-	                                : 0;
+	return pkt->hdr.ip_version == 4
+	               ? wpl_be16(pkt->data + pkt->hdr.l3 + 6) & WPL_IPV4_DONT_FRAGMENT
+	               : 0;
 }
 
-/* For a packet that would pass the MTU: whether it may leave in fragments. If not, it is dropped. */
+/* For a packet that would pass the MTU: whether it may leave in fragments. If not, it is dropped.
+ */
 WPL_DP_COLD bool wpl_esp_may_fragment(struct wpl_esp esp, struct wpl_pkt *pkt,
                                       const struct wpl_esp_terms *terms, struct wpl_esp_shape shape)
 {
@@ -66,7 +68,8 @@ WPL_DP_COLD bool wpl_esp_may_fragment(struct wpl_esp esp, struct wpl_pkt *pkt,
 	wpl_drop(esp.ctx, pkt, WPL_ESP_TOO_BIG, pkt->line);
 	if (has_room && forbidden)
 		wpl_esp_send_too_big(esp, pkt,
-		                     kept + ((mtu - overhead) & ~(wpl_esp_block_bytes(terms) - 1)) - 2);
+		                     kept + ((mtu - overhead) & ~(wpl_esp_block_bytes(terms) - 1)) -
+		                             2);
 	return false;
 }
 
@@ -79,8 +82,12 @@ WPL_DP bool wpl_esp_encapsulate(struct wpl_pkt *pkt, const struct wpl_esp_terms 
 	uint32_t text_at = shape.joint.at + shape.added, padding = shape.text - shape.payload - 2;
 	uint32_t next = hdr->ip_version == 4 ? WPL_IP_IPV4 : WPL_IP_IPV6;
 	/* RFC 4301, 5.1.2.1, and RFC 6040, 4.1: DSCP and ECN are copied, and here DF too. */
-	struct wpl_ip_fields outer = {terms->src, terms->dst, terms->tunnel,
-	                              wpl_ip_class(pkt->data + l3), proto, shape.len,
+	struct wpl_ip_fields outer = {terms->src,
+	                              terms->dst,
+	                              terms->tunnel,
+	                              wpl_ip_class(pkt->data + l3),
+	                              proto,
+	                              shape.len,
 	                              wpl_esp_dont_fragment(pkt)};
 	uint8_t *data, *trailer;
 
@@ -127,7 +134,8 @@ WPL_DP void wpl_esp_protect(struct wpl_esp esp, struct wpl_pkt *pkt,
                             const struct wpl_ipsec_policy *policy)
 {
 	uint32_t slot = wpl_ipsec_find(esp.image, WPL_IPSEC_BY_OUTBOUND_NAME, policy->name);
-	const struct wpl_esp_terms *terms = &wpl_ipsec_sa(esp.image, slot == WPL_NONE ? 0 : slot)->terms;
+	const struct wpl_esp_terms *terms =
+		&wpl_ipsec_sa(esp.image, slot == WPL_NONE ? 0 : slot)->terms;
 	uint32_t refusal = slot == WPL_NONE ? (uint32_t)WPL_ESP_NO_SA : wpl_esp_refusal(pkt, terms);
 	struct wpl_esp_work *work = wpl_esp_work_of(esp, pkt);
 	struct wpl_esp_shape shape;
@@ -137,7 +145,8 @@ WPL_DP void wpl_esp_protect(struct wpl_esp esp, struct wpl_pkt *pkt,
 		return;
 	}
 	shape = wpl_esp_shape_of(pkt, terms);
-	if (WPL_UNLIKELY(shape.len > esp.image->mtu) && !wpl_esp_may_fragment(esp, pkt, terms, shape))
+	if (WPL_UNLIKELY(shape.len > esp.image->mtu) &&
+	    !wpl_esp_may_fragment(esp, pkt, terms, shape))
 		return;
 	if (esp.image->routes &&
 	    !wpl_ipsec_route(esp, pkt, terms->tunnel ? terms->tunnel : pkt->hdr.ip_version,
@@ -198,8 +207,8 @@ WPL_DP void wpl_esp_number(struct wpl_esp esp, uint32_t i, const struct wpl_esp_
 		return;
 	}
 	wpl_block_store_head(header,
-	                     wpl_block_of(terms->spi, (uint32_t)work->sequence, (uint32_t)(iv >> 32),
-	                                  (uint32_t)iv),
+	                     wpl_block_of(terms->spi, (uint32_t)work->sequence,
+	                                  (uint32_t)(iv >> 32), (uint32_t)iv),
 	                     WPL_ESP_HEADER_BYTES + terms->iv_bytes);
 	if (terms->cipher == WPL_ESP_CBC) {
 		wpl_ip_put32(header + 16, terms->spi);
@@ -256,10 +265,10 @@ WPL_DP void wpl_esp_outbound(struct wpl_esp esp)
 		return;
 
 	WPL_ESP_EACH(esp, WPL_ESP_QUEUED, i, work)
-		wpl_esp_number(esp, i, work);
+	wpl_esp_number(esp, i, work);
 	wpl_esp_seal(esp);
 	WPL_ESP_EACH(esp, WPL_ESP_GOOD, i, work)
-		wpl_esp_finish(esp, i, work);
+	wpl_esp_finish(esp, i, work);
 }
 
 #endif

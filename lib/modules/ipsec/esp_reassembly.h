@@ -3,10 +3,11 @@
 /*
  * Putting fragmented ESP together, which must come before it can be checked (RFC 4303, 3.4.1).
  *
- * Fragments are kept in the lane's state and dropped. The one that completes a datagram becomes that
- * datagram, in the team's scratch memory. A team takes them one at a time, in a turn: this is for
- * the odd packet, since senders learn the path's MTU. A fragment that overlaps another is refused.
- * Only its first fragment shows that UDP carries ESP, so the others must come after that one.
+ * Fragments are kept in the lane's state and dropped. The one that completes a datagram becomes
+ * that datagram, in the team's scratch memory. A team takes them one at a time, in a turn: this is
+ * for the odd packet, since senders learn the path's MTU. A fragment that overlaps another is
+ * refused. Only its first fragment shows that UDP carries ESP, so the others must come after that
+ * one.
  */
 #ifndef WPL_ESP_REASSEMBLY_H
 #define WPL_ESP_REASSEMBLY_H
@@ -23,8 +24,9 @@ WPL_DP uint32_t wpl_esp_header_of(const struct wpl_ipsec_image *image, const str
 
 	if (hdr->proto == WPL_IP_ESP)
 		return hdr->l4;
-	if (hdr->proto == WPL_IP_UDP && (hdr->flags & WPL_HDR_L4) && hdr->dport == image->udp_port &&
-	    hdr->end >= hdr->payload + 4 && wpl_be32(pkt->data + hdr->payload))
+	if (hdr->proto == WPL_IP_UDP && (hdr->flags & WPL_HDR_L4) &&
+	    hdr->dport == image->udp_port && hdr->end >= hdr->payload + 4 &&
+	    wpl_be32(pkt->data + hdr->payload))
 		return hdr->payload;
 	return 0;
 }
@@ -77,7 +79,8 @@ WPL_DP uint32_t wpl_esp_assembly_for(struct wpl_esp_assemblies *all, const uint3
 /* The bits of word `i` of `units` that stand for bytes [from, to). */
 WPL_DP uint32_t wpl_esp_units(uint32_t i, uint32_t from, uint32_t to)
 {
-	uint32_t first = wpl_max(from / 8, 32 * i) - 32 * i, end = wpl_min((to + 7) / 8 - 32 * i, 32);
+	uint32_t first = wpl_max(from / 8, 32 * i) - 32 * i,
+		 end = wpl_min((to + 7) / 8 - 32 * i, 32);
 
 	return (uint32_t)(((uint64_t)1 << end) - ((uint64_t)1 << first));
 }
@@ -106,7 +109,8 @@ WPL_DP void wpl_esp_book_fragment(struct wpl_esp esp, struct wpl_pkt *pkt)
 	struct wpl_esp_assemblies *all = (struct wpl_esp_assemblies *)wpl_lane_state(esp.ctx);
 	const struct wpl_headers *hdr = &pkt->hdr;
 	bool v4 = hdr->ip_version == 4;
-	struct wpl_ip_joint joint = wpl_ip_joint_of(pkt->data, hdr->l3, hdr->l4, WPL_IP_FRAGMENT, false);
+	struct wpl_ip_joint joint =
+		wpl_ip_joint_of(pkt->data, hdr->l3, hdr->l4, WPL_IP_FRAGMENT, false);
 	const uint8_t *fields = pkt->data + (v4 ? hdr->l3 : joint.at);
 	uint32_t start = v4 ? joint.at : joint.at + 8;
 	uint32_t from = v4 ? (wpl_be16(fields + 6) & 0x1fffu) * 8 : wpl_be16(fields + 2) & 0xfff8u;
@@ -120,7 +124,8 @@ WPL_DP void wpl_esp_book_fragment(struct wpl_esp esp, struct wpl_pkt *pkt)
 		key[6 + i] = hdr->dst[i];
 	}
 	esp.bench->copy.assembly = NULL;
-	index = wpl_esp_assembly_for(all, key, pkt->time_ns, wpl_esp_header_of(esp.image, pkt) != 0);
+	index = wpl_esp_assembly_for(all, key, pkt->time_ns,
+	                             wpl_esp_header_of(esp.image, pkt) != 0);
 	if (index == WPL_NONE)
 		return;
 	assembly = &all->each[index];

@@ -58,7 +58,8 @@ WPL_DP_CALL void wpl_esp_look_back(struct wpl_esp esp)
 		works[i].packets = highest;
 	}
 	wpl_sync();
-	WPL_ESP_EACH(esp, WPL_ESP_GOOD, i, work) {
+	WPL_ESP_EACH(esp, WPL_ESP_GOOD, i, work)
+	{
 		work->notices = false;
 		for (uint32_t at = i; works[at].highest >= work->sequence && !work->notices;) {
 			at = links[at].prev;
@@ -75,8 +76,8 @@ WPL_DP uint64_t *wpl_esp_word_of(struct wpl_esp esp, const struct wpl_esp_work *
 	uint64_t block = work->sequence / 32;
 	uint32_t words = esp.image->window_words;
 
-	return &wpl_esp_window_of(wpl_esp_state_of(esp, work->slot))
-		[block >> 32 ? block % words : (uint32_t)block % words];
+	return &wpl_esp_window_of(wpl_esp_state_of(
+		esp, work->slot))[block >> 32 ? block % words : (uint32_t)block % words];
 }
 
 /* How many blocks the word is ahead of the sequence number's. */
@@ -120,7 +121,8 @@ WPL_DP void wpl_esp_check_replays(struct wpl_esp esp)
 	uint32_t window = esp.image->window;
 
 	/* All read the state as it was before the slice; `bytes` keeps its highest number. */
-	WPL_ESP_EACH(esp, WPL_ESP_GOOD, i, work) {
+	WPL_ESP_EACH(esp, WPL_ESP_GOOD, i, work)
+	{
 		uint64_t word = wpl_load64(wpl_esp_word_of(esp, work));
 		uint64_t highest;
 		uint32_t reason = 0;
@@ -142,7 +144,8 @@ WPL_DP void wpl_esp_check_replays(struct wpl_esp esp)
 			wpl_drop(esp.ctx, &esp.slice->pkts[i], reason, work->line);
 	}
 	wpl_sync();
-	WPL_ESP_EACH(esp, WPL_ESP_GOOD, i, work) {
+	WPL_ESP_EACH(esp, WPL_ESP_GOOD, i, work)
+	{
 		uint64_t last = esp.bench->work[esp.slice->links[i].first].packets;
 		uint32_t reason = 0;
 
@@ -151,12 +154,13 @@ WPL_DP void wpl_esp_check_replays(struct wpl_esp esp)
 			continue;
 		}
 		if (work->sequence == last)
-			wpl_esp_raise(&wpl_esp_state_of(esp, work->slot)->highest, work->bytes, last);
+			wpl_esp_raise(&wpl_esp_state_of(esp, work->slot)->highest, work->bytes,
+			              last);
 		if (!wpl_esp_has_window(esp, work))
 			continue;
 		/*
-		 * If the slice moves the window past the packet, its word may be another's by now. It
-		 * then needs no bit, unless another lane could be accepting its twin.
+		 * If the slice moves the window past the packet, its word may be another's by now.
+		 * It then needs no bit, unless another lane could be accepting its twin.
 		 */
 		if (last - work->sequence < window)
 			reason = wpl_esp_mark(wpl_esp_word_of(esp, work), work->highest,

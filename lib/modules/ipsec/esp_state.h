@@ -126,7 +126,8 @@ WPL_DP_COLD void wpl_esp_announce(struct wpl_esp esp, const struct wpl_pkt *pkt,
 WPL_DP_CALL void wpl_esp_survey(struct wpl_esp esp, enum wpl_esp_status status)
 {
 	wpl_esp_link(esp, status);
-	WPL_ESP_EACH(esp, status, i, first) {
+	WPL_ESP_EACH(esp, status, i, first)
+	{
 		uint32_t packets = 0, bytes = 0;
 
 		if (esp.slice->links[i].first != i)
@@ -152,15 +153,16 @@ WPL_DP uint32_t wpl_esp_sequence_notices(const struct wpl_esp_terms *terms, uint
 }
 
 /*
- * Add the surveyed packets to their SAs' counts, give outbound ones their sequence numbers, and drop
- * those past a hard limit. The whole team calls it, inside a turn.
+ * Add the surveyed packets to their SAs' counts, give outbound ones their sequence numbers, and
+ * drop those past a hard limit. The whole team calls it, inside a turn.
  */
 WPL_DP_CALL void wpl_esp_account(struct wpl_esp esp, enum wpl_esp_status status)
 {
 	const struct wpl_links *links = esp.slice->links;
 	bool any = false;
 
-	WPL_ESP_EACH(esp, status, i, first) {
+	WPL_ESP_EACH(esp, status, i, first)
+	{
 		struct wpl_esp_state *state = wpl_esp_state_of(esp, first->slot);
 		uint64_t packets, bytes;
 
@@ -174,7 +176,8 @@ WPL_DP_CALL void wpl_esp_account(struct wpl_esp esp, enum wpl_esp_status status)
 			wpl_esp_note_birth(state, esp.slice->pkts[i].time_ns);
 	}
 	wpl_sync();
-	WPL_ESP_EACH(esp, status, i, work) {
+	WPL_ESP_EACH(esp, status, i, work)
+	{
 		const struct wpl_esp_terms *terms = &wpl_esp_sa_of(esp, work)->terms;
 		const struct wpl_esp_work *first = &esp.bench->work[links[i].first];
 		uint64_t packets = first->packets + work->packets_so_far;
@@ -185,15 +188,16 @@ WPL_DP_CALL void wpl_esp_account(struct wpl_esp esp, enum wpl_esp_status status)
 			notices = wpl_esp_sequence_notices(terms, packets);
 		}
 		if (terms->has_limits)
-			notices |= wpl_esp_limits_reached(terms, wpl_esp_state_of(esp, work->slot),
-			                                  packets, first->bytes + work->bytes_so_far,
-			                                  esp.slice->pkts[i].time_ns);
+			notices |= wpl_esp_limits_reached(
+				terms, wpl_esp_state_of(esp, work->slot), packets,
+				first->bytes + work->bytes_so_far, esp.slice->pkts[i].time_ns);
 		work->notices = (uint8_t)notices;
 		any |= notices != 0;
 	}
 	if (WPL_LIKELY(!wpl_sync_any(any)))
 		return;
-	WPL_ESP_EACH(esp, status, i, work) {
+	WPL_ESP_EACH(esp, status, i, work)
+	{
 		const struct wpl_esp_work *first = &esp.bench->work[links[i].first];
 		uint32_t known =
 			links[i].prev == WPL_NO_LINK ? 0 : esp.bench->work[links[i].prev].notices;
@@ -228,8 +232,8 @@ WPL_DP_COLD void wpl_esp_sweep(struct wpl_esp esp)
 		packets = wpl_load64(&state->packets);
 		bytes = wpl_load64(&state->bytes);
 		wpl_esp_announce(esp, NULL, slot,
-		                 wpl_esp_limits_reached(terms, state, packets, bytes, now_ns), packets,
-		                 bytes);
+		                 wpl_esp_limits_reached(terms, state, packets, bytes, now_ns),
+		                 packets, bytes);
 	}
 }
 

@@ -25,7 +25,8 @@ static int edit_sa(const struct wpl_build *build, struct wpl_ipsec_tables *table
 	error = wpl_ipsec_sa_add(tables, tables, &rule->sa);
 	if (error)
 		wpl_build_error(build, NULL, 0, "no room for SA %u: %s", terms->spi,
-		                error == -ENOSPC ? "delete one, or raise ipsec.max_sas" : "out of memory");
+		                error == -ENOSPC ? "delete one, or raise ipsec.max_sas"
+		                                 : "out of memory");
 	else
 		wpl_ipsec_warn_if_weak(build, NULL, terms);
 	return error;
@@ -40,8 +41,9 @@ static int edit_policy(const struct wpl_build *build, struct wpl_ipsec_tables *t
 	if (error == -ENOENT)
 		return wpl_build_error(build, NULL, 0, "there is no such policy");
 	if (error)
-		wpl_build_error(build, NULL, 0,
-		                "no room for the policy: delete one, or raise ipsec.spare_policies");
+		wpl_build_error(
+			build, NULL, 0,
+			"no room for the policy: delete one, or raise ipsec.spare_policies");
 	return error;
 }
 
@@ -54,7 +56,8 @@ static int apply_rule(const struct wpl_build *build, struct wpl_ipsec_tables *ta
 	case WPL_IPSEC_SP:
 		return edit_policy(build, tables, rule);
 	default:
-		return wpl_build_error(build, NULL, 0, "rt and neigh change only when the file is loaded");
+		return wpl_build_error(build, NULL, 0,
+		                       "rt and neigh change only when the file is loaded");
 	}
 }
 
@@ -74,8 +77,9 @@ static int edit(const struct wpl_build *build, struct wpl_compiled *stage, const
 	for (char *at = text; (at = strpbrk(at, "\t\r\n"));)
 		*at = ' ';
 	tables->edit = changes;
-	error = wpl_ipsec_parse(text, 0, &rule, &why) ? apply_rule(build, tables, &rule)
-	                                              : wpl_build_error(build, NULL, 0, "%s", why.text);
+	error = wpl_ipsec_parse(text, 0, &rule, &why)
+	                ? apply_rule(build, tables, &rule)
+	                : wpl_build_error(build, NULL, 0, "%s", why.text);
 	tables->edit = NULL;
 	explicit_bzero(&rule, sizeof(rule));
 	explicit_bzero(text, strlen(command));
@@ -90,7 +94,8 @@ static void edited(struct wpl_compiled *stage)
 
 static void write_identity(FILE *out, uint32_t spi, uint32_t name, bool outbound)
 {
-	fprintf(out, "\"direction\":\"%s\",\"spi\":%u,\"for\":%u", outbound ? "out" : "in", spi, name);
+	fprintf(out, "\"direction\":\"%s\",\"spi\":%u,\"for\":%u", outbound ? "out" : "in", spi,
+	        name);
 }
 
 static void format_event(const struct wpl_compiled *stage, const struct wpl_event *event, FILE *out)
@@ -108,7 +113,8 @@ static void format_event(const struct wpl_compiled *stage, const struct wpl_even
 	wpl_eve_begin(out, event, "ipsec", 0, body->tunnel ? &tuple : NULL);
 	fprintf(out, ",\"ipsec\":{\"event\":\"%s\",", notices[body->notice]);
 	write_identity(out, body->spi, body->name, body->outbound);
-	fprintf(out, ",\"packets\":%" PRIu64 ",\"bytes\":%" PRIu64 "}}", body->packets, body->bytes);
+	fprintf(out, ",\"packets\":%" PRIu64 ",\"bytes\":%" PRIu64 "}}", body->packets,
+	        body->bytes);
 }
 
 static int report_sa(const struct wpl_build *build, const struct wpl_ipsec_tables *tables,
@@ -117,7 +123,8 @@ static int report_sa(const struct wpl_build *build, const struct wpl_ipsec_table
 	const struct wpl_esp_sa *sa = wpl_ipsec_sa(tables->image, slot);
 	struct wpl_esp_state state;
 	int error = wpl_build_read_state(build, WPL_SHARED_STATE,
-	                                 wpl_ipsec_state_at(tables->image, slot), &state, sizeof(state));
+	                                 wpl_ipsec_state_at(tables->image, slot), &state,
+	                                 sizeof(state));
 
 	if (error)
 		return error;
@@ -126,7 +133,8 @@ static int report_sa(const struct wpl_build *build, const struct wpl_ipsec_table
 	fputc('{', out);
 	write_identity(out, sa->terms.spi, sa->terms.name, sa->terms.outbound);
 	fprintf(out,
-	        ",\"cipher\":\"%s\",\"packets\":%" PRIu64 ",\"bytes\":%" PRIu64 ",\"seq\":%" PRIu64 "}\n",
+	        ",\"cipher\":\"%s\",\"packets\":%" PRIu64 ",\"bytes\":%" PRIu64 ",\"seq\":%" PRIu64
+	        "}\n",
 	        wpl_ipsec_cipher_name(&sa->keys->secret), state.packets, state.bytes,
 	        state.highest + (sa->terms.outbound ? state.packets : 0));
 	return 0;

@@ -120,7 +120,8 @@ static bool parse_ports(const char *list, uint64_t *ports)
 		uint16_t low = 1, high = 0;
 
 		if (*word)
-			sound = wpl_parse_port_range(word, '-', &low, &high, &why) && high < WPL_MAX_PORTS;
+			sound = wpl_parse_port_range(word, '-', &low, &high, &why) &&
+			        high < WPL_MAX_PORTS;
 		for (; sound && low <= high; low++)
 			*ports |= (uint64_t)1 << low;
 	}
@@ -134,16 +135,18 @@ static int apply_settings(const struct wpl_build *build, struct wpl_ipsec_image 
 	uint64_t mtu = wpl_build_setting(build, "ipsec.mtu");
 
 	if (!parse_ports(outside, &header->outside_ports))
-		return wpl_build_error(build, NULL, 0,
-		                       "ipsec.outside_ports: %s is not a list of ports below %u, such "
-		                       "as 1 or 0,2-3",
-		                       wpl_quote(outside).text, WPL_MAX_PORTS);
+		return wpl_build_error(
+			build, NULL, 0,
+			"ipsec.outside_ports: %s is not a list of ports below %u, such "
+			"as 1 or 0,2-3",
+			wpl_quote(outside).text, WPL_MAX_PORTS);
 	if (mtu == WPL_SETTING_AUTO)
 		mtu = build->ordered ? UINT16_MAX : LIVE_MTU;
 	header->mtu = (uint32_t)mtu;
 	header->window = (uint32_t)wpl_build_setting(build, "ipsec.replay_window");
 	header->window_words = header->window / 32 + 2;
-	header->state_bytes = (uint32_t)sizeof(struct wpl_esp_state) + (header->window_words + 7) / 8 * 64;
+	header->state_bytes =
+		(uint32_t)sizeof(struct wpl_esp_state) + (header->window_words + 7) / 8 * 64;
 	header->udp_port = (uint16_t)wpl_build_setting(build, "ipsec.udp_port");
 	header->passes_other_frames = wpl_build_setting(build, "ipsec.other_frames");
 	return 0;
@@ -163,12 +166,13 @@ static int plan_rules(const struct file *file, struct wpl_ipsec_tables *tables, 
 	tables->policies = calloc(tables->n_policies + 1, sizeof(*tables->policies));
 	if (!tables->policies)
 		return -ENOMEM;
-	EACH_RULE(file, WPL_IPSEC_SP, rule) {
+	EACH_RULE(file, WPL_IPSEC_SP, rule)
+	{
 		memcpy(&tables->policies[tables->n_file_policies], &rule->sp, sizeof(rule->sp));
 		error = error ? error : wpl_ipsec_policy_plan(tables, tables->n_file_policies++);
 	}
 	EACH_RULE(file, WPL_IPSEC_RT, rule)
-		error = error ? error : wpl_ipsec_route_plan(tables, &rule->rt, n_routes++);
+	error = error ? error : wpl_ipsec_route_plan(tables, &rule->rt, n_routes++);
 	return error;
 }
 
@@ -193,19 +197,21 @@ static int lay_out(const struct file *file, struct wpl_ipsec_tables *tables,
 		size_t bytes = 0;
 
 		if (i < WPL_IPSEC_ROUTES && spare)
-			room = (struct wpl_classifier_room){ENTRIES_PER_POLICY * spare, INSERT_TABLES};
+			room = (struct wpl_classifier_room){ENTRIES_PER_POLICY * spare,
+			                                    INSERT_TABLES};
 		error = wpl_classifier_plan(tables->classifiers[i], room, &bytes);
 		header->classifiers_at[i] = append(out, bytes);
 	}
 	header->n_slots = tables->engine->n_slots;
 	while ((uint64_t)1 << header->index_bits < (uint64_t)2 * header->n_slots)
 		header->index_bits++;
-	header->indexes_at =
-		append(out, WPL_IPSEC_N_INDEXES * sizeof(struct wpl_ipsec_entry) << header->index_bits);
+	header->indexes_at = append(out, WPL_IPSEC_N_INDEXES * sizeof(struct wpl_ipsec_entry)
+	                                         << header->index_bits);
 	header->policies_at = append(out, tables->n_policies * sizeof(struct wpl_ipsec_policy));
 	header->sas_at = append(out, header->n_slots * sizeof(struct wpl_esp_sa));
 	if (error == -E2BIG)
-		return wpl_build_error(file->build, file->path, 0, "the policies' tables would pass 8 GiB");
+		return wpl_build_error(file->build, file->path, 0,
+		                       "the policies' tables would pass 8 GiB");
 	return error;
 }
 
@@ -226,15 +232,17 @@ static int make_image(const struct file *file, struct wpl_ipsec_tables *tables,
 	image->routes = file->counts[WPL_IPSEC_RT];
 	image->neighbours = file->counts[WPL_IPSEC_NEIGH];
 	for (uint32_t inverse = 0; inverse < 2; inverse++)
-		memcpy(image->aes_tables[inverse], wpl_aes_table(inverse), sizeof(image->aes_tables[0]));
+		memcpy(image->aes_tables[inverse], wpl_aes_table(inverse),
+		       sizeof(image->aes_tables[0]));
 	for (uint32_t i = 0; i < WPL_IPSEC_N_CLASSIFIERS; i++)
-		wpl_classifier_write(tables->classifiers[i], (uint8_t *)image + image->classifiers_at[i]);
+		wpl_classifier_write(tables->classifiers[i],
+		                     (uint8_t *)image + image->classifiers_at[i]);
 	for (; out->n_rules < tables->n_file_policies; out->n_rules++) {
 		wpl_ipsec_policy_write(tables, out->n_rules);
 		out->rule_lines[out->n_rules] = tables->policies[out->n_rules].line;
 	}
 	EACH_RULE(file, WPL_IPSEC_NEIGH, rule)
-		image->neighbour[rule->neigh.port] = rule->neigh.neighbour;
+	image->neighbour[rule->neigh.port] = rule->neigh.neighbour;
 	return 0;
 }
 
@@ -247,13 +255,15 @@ static int add_sa(const struct file *file, struct wpl_ipsec_tables *tables,
 	if (twin != WPL_NONE)
 		return wpl_build_error(file->build, file->path, sa->terms.line,
 		                       "line %u already has an SA with SPI %u in this direction",
-		                       wpl_ipsec_sa(tables->image, twin)->terms.line, sa->terms.spi);
+		                       wpl_ipsec_sa(tables->image, twin)->terms.line,
+		                       sa->terms.spi);
 	error = wpl_ipsec_sa_add(tables, earlier, sa);
 	if (error == -ENOSPC)
-		return wpl_build_error(file->build, file->path, sa->terms.line,
-		                       "no room for more than %u SAs, those being replaced included: "
-		                       "raise ipsec.max_sas",
-		                       tables->engine->n_slots);
+		return wpl_build_error(
+			file->build, file->path, sa->terms.line,
+			"no room for more than %u SAs, those being replaced included: "
+			"raise ipsec.max_sas",
+			tables->engine->n_slots);
 	return error;
 }
 
@@ -267,10 +277,11 @@ void wpl_ipsec_warn_if_weak(const struct wpl_build *build, const char *path,
 	if (terms->cipher != WPL_ESP_NULL && terms->icv_bytes)
 		return;
 	if (path)
-		wpl_build_log(build, WPL_LOG_WARNING, "%s:%u: with a null algorithm, SA %u %s", path,
-		              terms->line, terms->spi, lack);
+		wpl_build_log(build, WPL_LOG_WARNING, "%s:%u: with a null algorithm, SA %u %s",
+		              path, terms->line, terms->spi, lack);
 	else
-		wpl_build_log(build, WPL_LOG_WARNING, "with a null algorithm, SA %u %s", terms->spi, lack);
+		wpl_build_log(build, WPL_LOG_WARNING, "with a null algorithm, SA %u %s", terms->spi,
+		              lack);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -288,17 +299,19 @@ static int warn_of_missing_sas(const struct file *file)
 	if (!names)
 		return -ENOMEM;
 	EACH_RULE(file, WPL_IPSEC_SA, rule)
-		names[count++] = (uint64_t)rule->sa.terms.outbound << 32 | rule->sa.terms.name;
+	names[count++] = (uint64_t)rule->sa.terms.outbound << 32 | rule->sa.terms.name;
 	qsort(names, count, sizeof(*names), compare_names);
-	EACH_RULE(file, WPL_IPSEC_SP, rule) {
+	EACH_RULE(file, WPL_IPSEC_SP, rule)
+	{
 		uint64_t name = (uint64_t)rule->sp.outbound << 32 | rule->sp.name;
 
 		if (rule->sp.name && !bsearch(&name, names, count, sizeof(*names), compare_names))
-			wpl_build_log(file->build, WPL_LOG_WARNING,
-			              "%s:%u: there is no 'sa %s %u'; until one is added, this policy's "
-			              "packets are dropped",
-			              file->path, rule->sp.line, rule->sp.outbound ? "out" : "in",
-			              rule->sp.name);
+			wpl_build_log(
+				file->build, WPL_LOG_WARNING,
+				"%s:%u: there is no 'sa %s %u'; until one is added, this policy's "
+				"packets are dropped",
+				file->path, rule->sp.line, rule->sp.outbound ? "out" : "in",
+				rule->sp.name);
 	}
 	free(names);
 	return 0;
@@ -307,7 +320,8 @@ static int warn_of_missing_sas(const struct file *file)
 static int add_sas(const struct file *file, struct wpl_ipsec_tables *tables,
                    const struct wpl_ipsec_tables *earlier)
 {
-	EACH_RULE(file, WPL_IPSEC_SA, rule) {
+	EACH_RULE(file, WPL_IPSEC_SA, rule)
+	{
 		int error = add_sa(file, tables, earlier, &rule->sa);
 
 		if (error)
@@ -315,8 +329,8 @@ static int add_sas(const struct file *file, struct wpl_ipsec_tables *tables,
 		wpl_ipsec_warn_if_weak(file->build, file->path, &rule->sa.terms);
 		if (rule->sa.skipped[0])
 			wpl_build_log(file->build, WPL_LOG_INFO,
-			              "%s:%u: skipped%s: the engine does this work itself", file->path,
-			              rule->sa.terms.line, rule->sa.skipped);
+			              "%s:%u: skipped%s: the engine does this work itself",
+			              file->path, rule->sa.terms.line, rule->sa.skipped);
 	}
 	return warn_of_missing_sas(file);
 }

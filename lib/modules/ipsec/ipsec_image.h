@@ -11,9 +11,11 @@
  * The image has the policies and routes in classifiers (dp/classify.h), the SAs in numbered slots,
  * and hash tables from numbers to slots. Edits change all but the routes in place. What packets
  * change of an SA lies in the shared state, under the same slot: all lanes use it, with atomics. An
- * SA takes 560 bytes of image, and of state 64 and a quarter of a byte for each place in its window.
+ * SA takes 560 bytes of image, and of state 64 and a quarter of a byte for each place in its
+ * window.
  *
- * Left out: AH, nested SAs, key exchange, and the repair of checksums behind a NAT in transport mode.
+ * Left out: AH, nested SAs, key exchange, and the repair of checksums behind a NAT in transport
+ * mode.
  */
 #ifndef WPL_IPSEC_IMAGE_H
 #define WPL_IPSEC_IMAGE_H

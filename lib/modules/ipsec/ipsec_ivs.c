@@ -43,13 +43,16 @@ static int take_span(const struct wpl_build *build, const char *path, int file, 
 	text[strcspn(text, "\r\n")] = '\0';
 	*span = 0;
 	if (bytes && !wpl_parse_number(text, "count", UINT32_MAX, span, &why))
-		return wpl_build_error(build, path, 1, "ipsec.iv_file must hold only its count of starts");
-	if (*span >= N_SPANS)
 		return wpl_build_error(build, path, 1,
-		                       "all IVs are used up: change every key, then delete this file");
+		                       "ipsec.iv_file must hold only its count of starts");
+	if (*span >= N_SPANS)
+		return wpl_build_error(
+			build, path, 1,
+			"all IVs are used up: change every key, then delete this file");
 	len = snprintf(text, sizeof(text), "%" PRIu64 "\n", *span + 1);
 	if (pwrite(file, text, (size_t)len, 0) != len || fsync(file) || !sync_folder(path))
-		return wpl_build_error(build, path, 0, "cannot write the file: %s", strerror(errno));
+		return wpl_build_error(build, path, 0, "cannot write the file: %s",
+		                       strerror(errno));
 	return 0;
 }
 

@@ -121,7 +121,8 @@ static bool parse_sp(struct wpl_ipsec_words *words, struct wpl_ipsec_sp_rule *sp
 		    !parse_sp_option(words, option, word, sp))
 			return false;
 	return (words->seen & 1u << SP_ESP) ||
-	       wpl_refuse(words->why, "a policy needs 'esp protect SPI', 'esp bypass' or 'esp discard'");
+	       wpl_refuse(words->why,
+	                  "a policy needs 'esp protect SPI', 'esp bypass' or 'esp discard'");
 }
 
 static bool parse_port(struct wpl_ipsec_words *words, uint32_t *port)
@@ -146,7 +147,8 @@ static bool parse_rt(struct wpl_ipsec_words *words, struct wpl_ipsec_rt_rule *rt
 		    !(is_port ? parse_port(words, &rt->port)
 		              : parse_prefix(words, word, rt->prefix.ip_version, &rt->prefix)))
 			return false;
-	return words->seen == 3 || wpl_refuse(words->why, "a route needs 'dst PREFIX' and 'port N'");
+	return words->seen == 3 ||
+	       wpl_refuse(words->why, "a route needs 'dst PREFIX' and 'port N'");
 }
 
 static bool parse_neigh(struct wpl_ipsec_words *words, struct wpl_ipsec_neigh_rule *neigh)
@@ -196,6 +198,6 @@ bool wpl_ipsec_parse(char *text, uint32_t line, struct wpl_ipsec_rule *rule, str
 	if (!parse_body(&words, line, rule))
 		return false;
 	word = wpl_next_word(&words.cursor);
-	return !word ||
-	       wpl_refuse(why, "found %s, but expected the end of the line", wpl_ipsec_quote(word).text);
+	return !word || wpl_refuse(why, "found %s, but expected the end of the line",
+	                           wpl_ipsec_quote(word).text);
 }

@@ -43,8 +43,9 @@ const char *wpl_ipsec_cipher_name(const struct wpl_esp_secret *secret)
 		[WPL_ESP_CTR] = {"aes-128-ctr", "aes-192-ctr", "aes-256-ctr"},
 	};
 
-	return secret->cipher == WPL_ESP_NULL ? "null"
-	                                      : names[secret->cipher][secret->cipher_key_bytes / 8 - 2];
+	return secret->cipher == WPL_ESP_NULL
+	               ? "null"
+	               : names[secret->cipher][secret->cipher_key_bytes / 8 - 2];
 }
 
 static bool has(const struct parser *parser, enum option option)
@@ -101,8 +102,10 @@ static bool parse_key(const struct parser *parser, enum option option, const cha
 	char what[80];
 
 	if (!has(parser, option - 1) || !bytes)
-		return wpl_refuse(parser->words->why, "%s must follow an algorithm that takes it", name);
-	snprintf(what, sizeof(what), "%s%s", name, salted ? ", which ends with a 4-byte salt," : "");
+		return wpl_refuse(parser->words->why, "%s must follow an algorithm that takes it",
+		                  name);
+	snprintf(what, sizeof(what), "%s%s", name,
+	         salted ? ", which ends with a 4-byte salt," : "");
 	return wpl_ipsec_bytes(parser->words, what,
 	                       option == AUTH_KEY ? secret->auth_key : secret->cipher_key,
 	                       bytes + (salted ? WPL_ESP_SALT_BYTES : 0));
@@ -116,7 +119,8 @@ static bool parse_endpoint(struct parser *parser, bool is_dst)
 	if (!word || !wpl_parse_address(word, &address, parser->words->why))
 		return wpl_refuse(parser->words->why, "%s must be an IPv4 or IPv6 address",
 		                  is_dst ? "dst" : "src");
-	memcpy(is_dst ? parser->terms->dst : parser->terms->src, address.words, sizeof(address.words));
+	memcpy(is_dst ? parser->terms->dst : parser->terms->src, address.words,
+	       sizeof(address.words));
 	parser->versions[is_dst] = address.ip_version;
 	return true;
 }
@@ -129,7 +133,10 @@ static bool parse_number(const struct parser *parser, enum option option, const 
 	uint64_t value;
 
 	if (!wpl_ipsec_number(parser->words, name, !is_sequence,
-	                      is_port ? UINT16_MAX : option == FOR ? UINT32_MAX : UINT64_MAX, &value))
+	                      is_port         ? UINT16_MAX
+	                      : option == FOR ? UINT32_MAX
+	                                      : UINT64_MAX,
+	                      &value))
 		return false;
 	if (is_port)
 		terms->udp_ports[option == UDP_DPORT] = (uint16_t)value;
@@ -198,7 +205,8 @@ static const char *find_lack(const struct parser *parser)
 	if (!has(parser, AEAD_ALGO) && !(has(parser, CIPHER_ALGO) && has(parser, AUTH_ALGO)))
 		return "an SA needs aead_algo, or both cipher_algo and auth_algo";
 	if (secret->cipher_key_bytes && !has(parser, CIPHER_KEY) && !has(parser, AEAD_KEY))
-		return secret->cipher == WPL_ESP_GCM ? "aead_key is missing" : "cipher_key is missing";
+		return secret->cipher == WPL_ESP_GCM ? "aead_key is missing"
+		                                     : "cipher_key is missing";
 	if (secret->auth_key_bytes && !has(parser, AUTH_KEY))
 		return "auth_key is missing";
 	if (!has(parser, MODE))

@@ -16,7 +16,8 @@ struct entries {
 
 static const struct wpl_range any_port = {0, UINT16_MAX};
 
-static void set_address(struct wpl_classifier_rule *entry, const struct wpl_prefix *prefix, bool is_dst)
+static void set_address(struct wpl_classifier_rule *entry, const struct wpl_prefix *prefix,
+                        bool is_dst)
 {
 	uint32_t n_words = prefix->ip_version == 6 ? 4 : 1;
 
@@ -28,7 +29,8 @@ static void set_address(struct wpl_classifier_rule *entry, const struct wpl_pref
 	}
 }
 
-static struct wpl_classifier_rule showing(struct wpl_classifier_rule entry, enum wpl_ipsec_shows shows)
+static struct wpl_classifier_rule showing(struct wpl_classifier_rule entry,
+                                          enum wpl_ipsec_shows shows)
 {
 	entry.value[0] |= (uint64_t)shows << WPL_IPSEC_SHOWS_SHIFT;
 	entry.mask[0] |= (uint64_t)3 << WPL_IPSEC_SHOWS_SHIFT;
@@ -42,7 +44,8 @@ static struct wpl_classifier_rule showing(struct wpl_classifier_rule entry, enum
 static void spell_policy(const struct wpl_ipsec_sp_rule *rule, uint32_t number, struct entries *out)
 {
 	struct wpl_classifier_rule base = {
-		.rank = (uint64_t)(INT32_MAX - rule->priority) << 32 | WPL_IPSEC_RANK_ANY_SA | number,
+		.rank = (uint64_t)(INT32_MAX - rule->priority) << 32 | WPL_IPSEC_RANK_ANY_SA |
+	                number,
 		.range = {any_port, any_port},
 	};
 	bool has_ports = memcmp(rule->ports, base.range, sizeof(base.range)) != 0;
@@ -92,7 +95,8 @@ int wpl_ipsec_policy_plan(struct wpl_ipsec_tables *tables, uint32_t number)
 
 	spell_policy(rule, number, &entries);
 	for (uint32_t i = 0; i < entries.count && !error; i++)
-		error = wpl_classifier_add(tables->classifiers[classifier_of(rule)], &entries.list[i]);
+		error = wpl_classifier_add(tables->classifiers[classifier_of(rule)],
+		                           &entries.list[i]);
 	return error;
 }
 
@@ -114,9 +118,9 @@ int wpl_ipsec_route_plan(struct wpl_ipsec_tables *tables, const struct wpl_ipsec
 void wpl_ipsec_policy_write(struct wpl_ipsec_tables *tables, uint32_t number)
 {
 	const struct wpl_ipsec_sp_rule *rule = &tables->policies[number];
-	struct wpl_ipsec_policy *policy =
-		(struct wpl_ipsec_policy *)wpl_ipsec_part(tables->image, tables->image->policies_at) +
-		number;
+	struct wpl_ipsec_policy *policy = (struct wpl_ipsec_policy *)wpl_ipsec_part(
+						  tables->image, tables->image->policies_at) +
+	                                  number;
 
 	*policy = (struct wpl_ipsec_policy){rule->name, rule->line, rule->action};
 	wpl_ipsec_touch(tables, policy, sizeof(*policy));
@@ -158,10 +162,12 @@ static int change(struct wpl_ipsec_tables *tables, const struct wpl_ipsec_sp_rul
 	return error;
 }
 
-static uint32_t find_policy(const struct wpl_ipsec_tables *tables, const struct wpl_ipsec_sp_rule *rule)
+static uint32_t find_policy(const struct wpl_ipsec_tables *tables,
+                            const struct wpl_ipsec_sp_rule *rule)
 {
 	for (uint32_t number = 0; number < tables->n_policies; number++)
-		if (!memcmp(&tables->policies[number], rule, offsetof(struct wpl_ipsec_sp_rule, line)))
+		if (!memcmp(&tables->policies[number], rule,
+		            offsetof(struct wpl_ipsec_sp_rule, line)))
 			return number;
 	return WPL_NONE;
 }

@@ -13,11 +13,13 @@ WPL_DP uint64_t wpl_ipsec_join(uint32_t high, uint32_t low)
 }
 
 /* The rank in the classifier `which`, or its twin, of the key with this first word. */
-WPL_DP_CALL uint64_t wpl_ipsec_classify(const struct wpl_ipsec_image *image, uint32_t which, bool v6,
-                                        uint64_t first, const uint32_t *src, const uint32_t *dst)
+WPL_DP_CALL uint64_t wpl_ipsec_classify(const struct wpl_ipsec_image *image, uint32_t which,
+                                        bool v6, uint64_t first, const uint32_t *src,
+                                        const uint32_t *dst)
 {
-	const struct wpl_classify_image *classifier = (const struct wpl_classify_image *)
-		wpl_ipsec_part(image, image->classifiers_at[which + v6]);
+	const struct wpl_classify_image *classifier =
+		(const struct wpl_classify_image *)wpl_ipsec_part(
+			image, image->classifiers_at[which + v6]);
 	uint64_t key[WPL_IPSEC_WORDS(true)];
 
 	key[0] = first;
@@ -58,8 +60,9 @@ WPL_DP const struct wpl_ipsec_policy *wpl_ipsec_policy_of(struct wpl_esp esp,
 
 	if (rank == WPL_CLASSIFY_MISS)
 		return NULL;
-	policy = (const struct wpl_ipsec_policy *)wpl_ipsec_part(esp.image, esp.image->policies_at) +
-	         number;
+	policy =
+		(const struct wpl_ipsec_policy *)wpl_ipsec_part(esp.image, esp.image->policies_at) +
+		number;
 	if (policy->line)
 		wpl_hit(esp.ctx, number);
 	return policy;
@@ -89,7 +92,8 @@ WPL_DP bool wpl_ipsec_admit(struct wpl_esp esp, struct wpl_pkt *pkt)
 		wpl_drop(esp.ctx, pkt, WPL_IPSEC_MALFORMED, 0);
 	else if (WPL_LIKELY(!wpl_ipsec_belongs_to_link(pkt)))
 		return true;
-	else if (hdr->ip_version || hdr->ether_type == WPL_ETHER_ARP || esp.image->passes_other_frames)
+	else if (hdr->ip_version || hdr->ether_type == WPL_ETHER_ARP ||
+	         esp.image->passes_other_frames)
 		wpl_decide(esp.ctx, pkt, 0);
 	else
 		wpl_drop(esp.ctx, pkt, WPL_IPSEC_NOT_IP, 0);
@@ -120,7 +124,8 @@ WPL_DP_CALL const struct wpl_ipsec_policy *wpl_ipsec_judge(struct wpl_esp esp, s
 WPL_DP_CALL bool wpl_ipsec_route(struct wpl_esp esp, struct wpl_pkt *pkt, uint32_t ip_version,
                                  const uint32_t *dst)
 {
-	uint64_t rank = wpl_ipsec_classify(esp.image, WPL_IPSEC_ROUTES, ip_version == 6, 0, dst, dst);
+	uint64_t rank =
+		wpl_ipsec_classify(esp.image, WPL_IPSEC_ROUTES, ip_version == 6, 0, dst, dst);
 
 	if (rank == WPL_CLASSIFY_MISS)
 		wpl_drop(esp.ctx, pkt, WPL_IPSEC_NO_ROUTE, 0);

@@ -13,7 +13,8 @@ void wpl_ipsec_touch(const struct wpl_ipsec_tables *tables, const void *bytes, s
 {
 	if (tables->edit)
 		wpl_edit_touch(tables->edit,
-		               (size_t)((const uint8_t *)bytes - (const uint8_t *)tables->image), count);
+		               (size_t)((const uint8_t *)bytes - (const uint8_t *)tables->image),
+		               count);
 }
 
 static void put_entry(const struct wpl_ipsec_tables *tables, const struct wpl_ipsec_entry *place,
@@ -40,7 +41,8 @@ static void index_remove(const struct wpl_ipsec_tables *tables, enum wpl_ipsec_i
 	uint32_t hole = (uint32_t)(wpl_ipsec_probe(image, index, number) - entries);
 
 	for (uint32_t at = (hole + 1) & mask; entries[at].number; at = (at + 1) & mask) {
-		if (((at - wpl_ipsec_home(image, entries[at].number)) & mask) < ((at - hole) & mask))
+		if (((at - wpl_ipsec_home(image, entries[at].number)) & mask) <
+		    ((at - hole) & mask))
 			continue;
 		put_entry(tables, &entries[hole], entries[at]);
 		hole = at;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The host's side of an image: what it takes to add and remove SAs and policies. The calls give 0 or
- * a negative errno, and are serialised by the engine.
+ * The host's side of an image: what it takes to add and remove SAs and policies. The calls give 0
+ * or a negative errno, and are serialised by the engine.
  */
 #ifndef WPL_IPSEC_TABLES_H
 #define WPL_IPSEC_TABLES_H
@@ -37,10 +37,10 @@ struct wpl_ipsec_tenant {
 struct wpl_ipsec_tables {
 	struct wpl_ipsec_engine *engine;
 	struct wpl_ipsec_image *image;
-	struct wpl_edit *edit; /* the one in progress, or NULL */
+	struct wpl_edit *edit;             /* the one in progress, or NULL */
 	struct wpl_ipsec_tenant **tenants; /* by slot */
-	uint32_t *older;                   /* by slot: the next outbound SA of its name, or WPL_NONE */
-	struct wpl_ipsec_tenant *retired;  /* removed, but in use until the edit takes effect */
+	uint32_t *older; /* by slot: the next outbound SA of its name, or WPL_NONE */
+	struct wpl_ipsec_tenant *retired; /* removed, but in use until the edit takes effect */
 	struct wpl_classifier *classifiers[WPL_IPSEC_N_CLASSIFIERS];
 	struct wpl_ipsec_sp_rule *policies; /* by number: the file's, then room for edits */
 	uint32_t n_file_policies;
@@ -51,11 +51,12 @@ struct wpl_ipsec_tables {
 void wpl_ipsec_touch(const struct wpl_ipsec_tables *tables, const void *bytes, size_t count);
 
 /* The slot of an SA, or WPL_NONE. */
-uint32_t wpl_ipsec_slot_of(const struct wpl_ipsec_tables *tables, const struct wpl_esp_terms *terms);
+uint32_t wpl_ipsec_slot_of(const struct wpl_ipsec_tables *tables,
+                           const struct wpl_esp_terms *terms);
 
 /*
- * Add an SA, in place of any with its direction and SPI. If `earlier`, which may be `tables` or NULL,
- * has that SA with the same keys, it goes on with its state. -ENOSPC if no slot is free.
+ * Add an SA, in place of any with its direction and SPI. If `earlier`, which may be `tables` or
+ * NULL, has that SA with the same keys, it goes on with its state. -ENOSPC if no slot is free.
  */
 int wpl_ipsec_sa_add(struct wpl_ipsec_tables *tables, const struct wpl_ipsec_tables *earlier,
                      const struct wpl_ipsec_sa_rule *rule);

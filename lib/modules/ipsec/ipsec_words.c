@@ -79,7 +79,8 @@ bool wpl_ipsec_number(struct wpl_ipsec_words *words, const char *what, uint64_t 
 	                  max);
 }
 
-bool wpl_ipsec_bytes(struct wpl_ipsec_words *words, const char *what, uint8_t *bytes, uint32_t count)
+bool wpl_ipsec_bytes(struct wpl_ipsec_words *words, const char *what, uint8_t *bytes,
+                     uint32_t count)
 {
 	const char *at = wpl_next_word(&words->cursor);
 	uint32_t found = 0;
@@ -88,9 +89,10 @@ bool wpl_ipsec_bytes(struct wpl_ipsec_words *words, const char *what, uint8_t *b
 		size_t digits = at ? strspn(at, HEX_DIGITS) : 0;
 
 		if (digits < 1 || digits > 2 || (at[digits] && at[digits] != ':'))
-			return wpl_refuse(words->why,
-			                  "%s must be %u bytes in hexadecimal, with colons between them",
-			                  what, count);
+			return wpl_refuse(
+				words->why,
+				"%s must be %u bytes in hexadecimal, with colons between them",
+				what, count);
 		if (found < count)
 			bytes[found] = (uint8_t)strtoul(at, NULL, 16);
 		found++;

@@ -28,7 +28,8 @@ bool wpl_ipsec_number(struct wpl_ipsec_words *words, const char *what, uint64_t 
                       uint64_t *value);
 
 /* The next word as bytes in hexadecimal with colons between them. It must have exactly `count`. */
-bool wpl_ipsec_bytes(struct wpl_ipsec_words *words, const char *what, uint8_t *bytes, uint32_t count);
+bool wpl_ipsec_bytes(struct wpl_ipsec_words *words, const char *what, uint8_t *bytes,
+                     uint32_t count);
 
 bool wpl_ipsec_parse_sa(struct wpl_ipsec_words *words, bool deletes, struct wpl_ipsec_sa_rule *sa);
 
