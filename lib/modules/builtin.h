@@ -6,6 +6,7 @@
 
 #include "modules/filter/filter_dp.h"
 #include "modules/firewall/firewall_dp.h"
+#include "modules/ipsec/ipsec_dp.h"
 #include "modules/unpack/unpack_dp.h"
 #include "modules/l2/l2_dp.h"
 #include "modules/openflow/openflow_dp.h"
