@@ -56,7 +56,7 @@ static enum status check_config_key(const struct wpl_engine *engine, const char 
 
 static enum status set_tunable(struct wpl_engine *engine, const struct option_use *use)
 {
-	const char *value = use->value;
+	const char *value = use->value != NULL ? use->value : "true";
 	char *key;
 
 	if (use->def->tunable != NULL) {

@@ -82,13 +82,9 @@ WPL_DP bool wpl_event_claim(const struct wpl_ctx *ctx, uint32_t bytes)
 	return false;
 }
 
-/*
- * Room for the body of an event about a packet, which the module's format_event() will be given. At
- * most WPL_MAX_EVENT_BYTES. NULL, and counted, if the queue is full; an ordered lane waits instead.
- * One thread calls it, and wpl_event_end() soon after. In a tick, `pkt` may be NULL.
- */
-WPL_DP void *wpl_event_begin(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt,
-                             uint32_t body_bytes)
+/* As wpl_event_begin(), with the event's place in the input given. */
+WPL_DP void *wpl_event_begin_at(const struct wpl_ctx *ctx, uint64_t place, uint64_t time_ns,
+                                uint32_t in_port, uint32_t body_bytes)
 {
 	const struct wpl_frame *frame = ctx->frame;
 	uint32_t bytes = wpl_event_bytes(body_bytes);
@@ -109,12 +105,26 @@ WPL_DP void *wpl_event_begin(const struct wpl_ctx *ctx, const struct wpl_pkt *pk
 	                                                    bytes) &
 	                                      (frame->event_bytes - 1)));
 	record->body_bytes = body_bytes;
-	record->frame = pkt ? pkt->frame : ctx->slice->first_frame - 1;
-	record->time_ns = pkt ? pkt->time_ns : ctx->slice->time_ns;
+	record->frame = place;
+	record->time_ns = time_ns;
 	record->generation = ctx->generation->id;
 	record->stage = (uint16_t)ctx->stage_index;
-	record->in_port = pkt ? pkt->in_port : 0;
+	record->in_port = (uint16_t)in_port;
 	return record + 1;
+}
+
+/*
+ * Room for the body of an event about a packet, which the module's format_event() will be given. At
+ * most WPL_MAX_EVENT_BYTES. NULL, and counted, if the queue is full; an ordered lane waits instead.
+ * One thread calls it, and wpl_event_end() soon after. In a tick, `pkt` may be NULL.
+ */
+WPL_DP void *wpl_event_begin(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt,
+                             uint32_t body_bytes)
+{
+	if (pkt)
+		return wpl_event_begin_at(ctx, pkt->frame, pkt->time_ns, pkt->in_port, body_bytes);
+	return wpl_event_begin_at(ctx, ctx->slice->first_frame - 1, ctx->slice->time_ns, 0,
+	                          body_bytes);
 }
 
 WPL_DP void wpl_event_end(void *body)

@@ -4,14 +4,16 @@
 #ifndef WPL_MODULES_BUILTIN_H
 #define WPL_MODULES_BUILTIN_H
 
+#include "modules/dump/dump_dp.h"
 #include "modules/filter/filter_dp.h"
 #include "modules/firewall/firewall_dp.h"
+#include "modules/flow/flow_dp.h"
 #include "modules/ipsec/ipsec_dp.h"
-#include "modules/unpack/unpack_dp.h"
 #include "modules/l2/l2_dp.h"
 #include "modules/openflow/openflow_dp.h"
+#include "modules/unpack/unpack_dp.h"
 
 #define WPL_CATALOG wpl_builtin_catalog
-#define WPL_MODULES(X) X(filter) X(firewall) X(l2) X(openflow) X(unpack) X(ipsec)
+#define WPL_MODULES(X) X(filter) X(firewall) X(l2) X(openflow) X(unpack) X(ipsec) X(flow) X(dump)
 
 #endif

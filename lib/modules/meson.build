@@ -2,6 +2,7 @@
 
 # One line for each source file, in alphabetical order. builtin.h lists the modules themselves.
 lib_sources += files(
+  'dump/dump.c',
   'filter/filter.c',
   'filter/filter_steps.c',
   'firewall/firewall.c',
@@ -17,6 +18,9 @@ lib_sources += files(
   'openflow/openflow_steps.c',
   'openflow/openflow_survey.c',
   'openflow/openflow_table.c',
+  'flow/apps.c',
+  'flow/flow.c',
+  'flow/flow_event.c',
   'unpack/unpack.c',
 )
 subdir('ipsec')

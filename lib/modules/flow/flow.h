@@ -215,14 +215,15 @@ WPL_DP bool wpl_piece_next(const struct wpl_ctx *ctx, const struct wpl_visit *vi
 
 /*
  * Wait until earlier slices are through with the flow in this slot; flow->words[slot] is then the
- * caller's. One thread calls it for the visit with WPL_VISIT_FIRST. A stage that uses a slot enters
- * and leaves it for every such visit, level by level.
+ * caller's. One thread calls it for the visit with WPL_VISIT_FIRST. If it does not leave the slot,
+ * the next slice waits for this one's late half.
  */
 WPL_DP void wpl_flow_enter(const struct wpl_visit *first, enum wpl_flow_slot slot)
 {
 	if (!first->serial)
 		return;
-	while (wpl_load(&first->flow->turns[slot]) != first->serial)
+	while (wpl_load(&first->flow->turns[slot]) != first->serial &&
+	       wpl_load(&first->flow->turns[WPL_SLOT_DONE]) != first->serial)
 		wpl_pause();
 	wpl_acquire(); /* pairs with the release in wpl_flow_leave() */
 }

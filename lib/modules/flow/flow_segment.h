@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Before the turn: reading each view's key and TCP fields, and verifying checksums. */
+#ifndef WPL_FLOW_SEGMENT_H
+#define WPL_FLOW_SEGMENT_H
+
+#include "flow_image.h"
+
+enum wpl_tcp_flags {
+	WPL_TCP_FIN = 1 << 0,
+	WPL_TCP_SYN = 1 << 1,
+	WPL_TCP_RST = 1 << 2,
+	WPL_TCP_ACK = 1 << 4,
+	WPL_TCP_CONTROL = WPL_TCP_FIN | WPL_TCP_SYN | WPL_TCP_RST | WPL_TCP_ACK,
+};
+
+#define WPL_MAX_WSCALE 14u
+
+/* A reply is keyed by the type of its request. */
+WPL_DP uint32_t wpl_icmp_request(uint32_t proto, uint32_t type)
+{
+	if (proto == WPL_IP_ICMPV6)
+		return type == 129 || type == 134 || type == 136 || type == 140 ? type - 1 : type;
+	if (type == 0)
+		return 8;
+	if (type == 9)
+		return 10;
+	return type == 14 || type == 16 || type == 18 ? type - 1 : type;
+}
+
+WPL_DP uint64_t wpl_end_hash(uint64_t key, const uint32_t *address, uint32_t port, bool v6)
+{
+	uint64_t hash = wpl_flow_mix(key ^ ((uint64_t)address[0] << 32 | port));
+
+	if (v6) {
+		hash = wpl_flow_mix(hash ^ ((uint64_t)address[1] << 32 | address[2]));
+		hash = wpl_flow_mix(hash ^ address[3]);
+	}
+	return hash;
+}
+
+WPL_DP void wpl_segment_key(const struct wpl_flows *flows, const struct wpl_pkt *view,
+                            uint32_t level, struct wpl_flow_segment *segment)
+{
+	const struct wpl_headers *hdr = &view->hdr;
+	uint64_t key = flows->ctx->frame->hash_key;
+	bool v6 = hdr->ip_version == 6;
+
+	segment->port[0] = hdr->sport;
+	segment->port[1] = hdr->dport;
+	if (wpl_flow_kind_of(hdr->proto) == WPL_KIND_ICMP)
+		segment->port[0] = segment->port[1] =
+			(uint16_t)wpl_icmp_request(hdr->proto, hdr->sport);
+	segment->scope = level << WPL_SCOPE_LEVEL_SHIFT | (v6 ? WPL_SCOPE_IPV6 : 0);
+	if (flows->image->vlan)
+		segment->scope |= (hdr->vlan[0] & 0xfffu) | (hdr->vlan[1] & 0xfffu) << 12;
+	segment->zone = hdr->proto | (level ? view->meta[WPL_VIEW_NETWORK] << 8 : 0);
+	/* The sum is the same for both directions. */
+	segment->bucket =
+		(uint32_t)wpl_flow_mix((wpl_end_hash(key, hdr->src, segment->port[0], v6) +
+	                                wpl_end_hash(key, hdr->dst, segment->port[1], v6)) ^
+	                               ((uint64_t)segment->scope << 32 | segment->zone)) &
+		(flows->image->n_buckets - 1);
+}
+
+WPL_DP uint32_t wpl_tcp_wscale(const uint8_t *option, const uint8_t *end)
+{
+	while (end - option >= 3 && option[0]) {
+		if (option[0] == 3 && option[1] == 3)
+			return wpl_min(option[2], WPL_MAX_WSCALE);
+		if (option[0] != 1 && option[1] < 2)
+			break;
+		option += option[0] == 1 ? 1 : option[1];
+	}
+	return WPL_NO_WSCALE;
+}
+
+/* Where the datagram would end had no snap length cut it. */
+WPL_DP uint32_t wpl_whole_end(const struct wpl_pkt *view)
+{
+	const struct wpl_headers *hdr = &view->hdr;
+	const uint8_t *ip = view->data + hdr->l3;
+
+	if (WPL_LIKELY(!(hdr->flags & WPL_HDR_CUT)))
+		return hdr->end;
+	return wpl_max(hdr->end, hdr->l3 + (hdr->ip_version == 4 ? wpl_be16(ip + 2)
+	                                                         : 40u + wpl_be16(ip + 4)));
+}
+
+/* False if the view can have no flow. */
+WPL_DP bool wpl_segment_read(const struct wpl_flows *flows, struct wpl_pkt *view, uint32_t level,
+                             struct wpl_flow_segment *segment)
+{
+	const struct wpl_headers *hdr = &view->hdr;
+	bool has_ports =
+		hdr->proto == WPL_IP_TCP || hdr->proto == WPL_IP_UDP || hdr->proto == WPL_IP_SCTP;
+
+	if (!hdr->ip_version || !hdr->l4 || (has_ports && !(hdr->flags & WPL_HDR_PORTS)))
+		return false;
+	wpl_segment_key(flows, view, level, segment);
+	segment->flags = WPL_SEG_PRESENT;
+	segment->len = 0;
+	if (hdr->flags & WPL_HDR_FRAGMENT) {
+		segment->flags |= WPL_SEG_PEEKS;
+		return true;
+	}
+	if (hdr->proto != WPL_IP_TCP)
+		segment->flags |= WPL_SEG_PLAIN;
+	if (!(hdr->flags & WPL_HDR_L4) || hdr->payload > hdr->end)
+		return true;
+	segment->flags |= WPL_SEG_HEADER;
+	if (flows->wants & WPL_WANT_STREAMS)
+		wpl_pkt_need(view, hdr->end);
+	if (hdr->proto == WPL_IP_UDP)
+		segment->len = hdr->end - hdr->payload;
+	if (hdr->proto != WPL_IP_TCP)
+		return true;
+
+	const uint8_t *tcp = view->data + hdr->l4;
+
+	segment->seq = wpl_be32(tcp + 4);
+	segment->ack = wpl_be32(tcp + 8);
+	segment->window = wpl_be16(tcp + 14);
+	segment->len = hdr->tcp_flags & WPL_TCP_RST ? 0 : wpl_whole_end(view) - hdr->payload;
+	if (hdr->tcp_flags & WPL_TCP_SYN)
+		segment->wscale = (uint8_t)wpl_tcp_wscale(tcp + 20, view->data + hdr->payload);
+	if ((hdr->tcp_flags & WPL_TCP_CONTROL) == WPL_TCP_ACK && !(hdr->flags & WPL_HDR_CUT))
+		segment->flags |= WPL_SEG_PLAIN;
+	return true;
+}
+
+/* With a source route, the checksum covers an address other than the header's. */
+WPL_DP bool wpl_is_source_routed(const struct wpl_pkt *view)
+{
+	const uint8_t *ip = view->data + view->hdr.l3, *end = view->data + view->hdr.l4;
+	uint32_t next = ip[6];
+
+	if (view->hdr.ip_version == 4) {
+		for (ip += 20; end - ip >= 2 && ip[0]; ip += ip[0] == 1 ? 1 : wpl_max(ip[1], 2))
+			if (ip[0] == 131 || ip[0] == 137)
+				return true;
+		return false;
+	}
+	for (ip += 40; end - ip >= 8;) {
+		uint32_t len = next == WPL_IP_FRAGMENT ? 8
+		               : next == WPL_IP_AH     ? (ip[1] + 2u) * 4
+		                                       : (ip[1] + 1u) * 8;
+
+		if (next == WPL_IP_ROUTING && ip[3])
+			return true;
+		next = ip[0];
+		ip += len;
+	}
+	return false;
+}
+
+WPL_DP uint32_t wpl_fold_sum(uint64_t sum)
+{
+	sum = (sum & UINT32_MAX) + (sum >> 32);
+	sum = (sum & 0xffff) + (sum >> 16);
+	sum = (sum & 0xffff) + (sum >> 16);
+	return (uint32_t)((sum & 0xffff) + (sum >> 16));
+}
+
+/* A group's sum of the bytes as big-endian words, read as aligned little-endian ones. */
+WPL_DP uint32_t wpl_ones_sum(const uint8_t *bytes, uint32_t len)
+{
+	uint32_t front = wpl_min((uint32_t)(-(uintptr_t)bytes % 4), len);
+	uint32_t n_words = (len - front) / 4, total;
+	const uint32_t *words = (const uint32_t *)(bytes + front);
+	uint64_t sum = 0;
+
+	for (uint32_t i = wpl_group_rank(); i < n_words; i += WPL_GROUP)
+		sum += words[i];
+	for (uint32_t i = wpl_group_rank(); i < len - 4 * n_words; i += WPL_GROUP) {
+		const uint8_t *odd = bytes + (i < front ? i : i + 4 * n_words);
+
+		sum += (uint32_t)*odd << (uintptr_t)odd % 2 * 8;
+	}
+	total = wpl_fold_sum(wpl_group_sum(wpl_fold_sum(sum)));
+	return (uintptr_t)bytes % 2 ? total : (total >> 8 | total << 8) & 0xffff;
+}
+
+/* A group calls it, for a whole TCP segment whose bytes are present. */
+WPL_DP bool wpl_tcp_checksum_holds(const struct wpl_pkt *view)
+{
+	const struct wpl_headers *hdr = &view->hdr;
+	uint32_t len = hdr->end - hdr->l4;
+	uint64_t sum = (uint64_t)wpl_ones_sum(view->data + hdr->l4, len) + len + WPL_IP_TCP;
+
+	for (uint32_t i = 0; i < 4; i++)
+		sum += (uint64_t)hdr->src[i] + hdr->dst[i];
+	return wpl_fold_sum(sum) == 0xffff || wpl_is_source_routed(view);
+}
+
+WPL_DP bool wpl_has_tcp_checksum(const struct wpl_flow_level *level, uint32_t i)
+{
+	return (level->segments[i].flags & WPL_SEG_HEADER) &&
+	       level->visits[i].view->hdr.proto == WPL_IP_TCP &&
+	       !(level->visits[i].view->hdr.flags & WPL_HDR_CUT);
+}
+
+WPL_DP void wpl_verify_checksums(const struct wpl_flows *flows, struct wpl_flow_level *level)
+{
+	uint32_t count = flows->ctx->slice->count;
+
+	WPL_EACH(i, count)
+		if (wpl_has_tcp_checksum(level, i))
+			wpl_pkt_need(level->visits[i].view, level->visits[i].view->hdr.end);
+	wpl_sync();
+	for (uint32_t i = wpl_rank() / WPL_GROUP; i < count; i += WPL_TEAM / WPL_GROUP) {
+		bool wrong = wpl_has_tcp_checksum(level, i) &&
+		             !wpl_tcp_checksum_holds(level->visits[i].view);
+
+		wpl_group_sync();
+		if (!wrong || wpl_group_rank())
+			continue;
+		level->segments[i].flags &= (uint8_t) ~(WPL_SEG_HEADER | WPL_SEG_PLAIN);
+		level->visits[i].flags |= WPL_VISIT_BAD_CHECKSUM;
+		wpl_count(flows->ctx, WPL_FLOW_C_BAD_CHECKSUM, 1);
+	}
+}
+
+#endif
