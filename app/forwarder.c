@@ -97,8 +97,8 @@ enum status forwarder_stop(struct forwarder *forwarder)
 	struct stats stats = forwarder_stats(forwarder);
 
 	forwarder->running = false;
-	outputs_take_events(&forwarder->outputs, forwarder->engine);
-	outputs_flush(&forwarder->outputs);
+	status = first_failure(status, outputs_take_last(&forwarder->outputs, forwarder->engine,
+	                                                 forwarder->options));
 	port_stats_show_totals(&forwarder->ports, stats_value(&stats, "tx.full"),
 	                       forwarder->console);
 	show_summary(forwarder, &stats);

@@ -160,8 +160,8 @@ static enum status process(struct offline *run)
 	if (error != 0 && !run->feeder.engine_failed)
 		status = first_failure(status, engine_failure(run->engine, error));
 	if (opened) {
-		outputs_take_events(&run->outputs, run->engine);
-		outputs_flush(&run->outputs);
+		status = first_failure(status,
+		                       outputs_take_last(&run->outputs, run->engine, run->options));
 		report_stats(run, clock_ms() - started_ms);
 	}
 	status = first_failure(status, close_outputs(run));

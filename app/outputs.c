@@ -178,6 +178,17 @@ void outputs_take_events(struct outputs *outputs, struct wpl_engine *engine)
 	wpl_engine_poll_events(engine, on_event, &outputs->events);
 }
 
+enum status outputs_take_last(struct outputs *outputs, struct wpl_engine *engine,
+                              const struct options *options)
+{
+	outputs_take_events(outputs, engine);
+	outputs_flush(outputs);
+	if (options_first(options, option_find("dump-streams")) != NULL &&
+	    wpl_engine_report(engine, "dump", "check", stderr) != 0)
+		return fail_at(STATUS_FAILED, NAMES_ITS_FILE, "%s", wpl_engine_error(engine));
+	return STATUS_OK;
+}
+
 void outputs_flush(struct outputs *outputs)
 {
 	output_flush(&outputs->events);

@@ -30,6 +30,10 @@ enum status outputs_open(struct outputs *outputs, const struct options *options)
 /* Write the engine's waiting events. */
 void outputs_take_events(struct outputs *outputs, struct wpl_engine *engine);
 
+/* The same after the stop, and say so if a stage has failed to write its own files. */
+enum status outputs_take_last(struct outputs *outputs, struct wpl_engine *engine,
+                              const struct options *options);
+
 void outputs_flush(struct outputs *outputs);
 
 /* Whether a write has failed. outputs_close() says which. */

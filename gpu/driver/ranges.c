@@ -60,6 +60,7 @@ static int cover(struct wpl_ranges *ranges, struct wpl_span span, bool watched)
 			gap.end = gap.start + ranges->max_pin_bytes;
 		for (struct wpl_pin *pin = LIST_FIRST(&ranges->pins); pin;
 		     pin = LIST_NEXT(pin, link)) {
+			/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misreads LIST_REMOVE */
 			if (overlap(pin->span, gap) &&
 			    (!first || pin->span.start < first->span.start))
 				first = pin;

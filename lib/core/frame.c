@@ -14,11 +14,29 @@
 /* In a block. */
 #define GPU_GROUPS (WPL_SLICE / 32)
 
+/* With one or two live lanes, each has many small bursts in flight and on their way. */
+static uint32_t depth_of(const struct wpl_engine *engine)
+{
+	uint64_t asked = engine->values[WPL_SET_DEPTH];
+
+	if (asked != WPL_SETTING_AUTO)
+		return rte_align32pow2((uint32_t)asked);
+	return engine->opts.lanes <= 2 && !engine->opts.ordered && engine->kind != WPL_ENGINE_CPU
+	               ? 64
+	               : 32;
+}
+
+static uint32_t poll_ahead_of(const struct wpl_engine *engine)
+{
+	uint64_t asked = engine->values[WPL_SET_POLL_AHEAD];
+
+	return asked == WPL_SETTING_AUTO ? wpl_max(16 / engine->opts.lanes, 4) : (uint32_t)asked;
+}
+
 static uint32_t count_jobs(const struct wpl_engine *engine)
 {
 	uint32_t stages = wpl_count_stages(engine, WPL_MODULE_DEFERS);
-	uint32_t in_flight = rte_align32pow2((uint32_t)engine->values[WPL_SET_DEPTH]) *
-	                     wpl_burst_packets(engine);
+	uint32_t in_flight = depth_of(engine) * wpl_burst_packets(engine);
 
 	if (!stages)
 		return 0;
@@ -34,8 +52,7 @@ uint32_t wpl_engine_mbufs_needed(const struct wpl_engine *engine)
 	if (!engine)
 		return 0;
 	/* One burst more than the list holds: the one that is being sent or collected. */
-	in_lane = (rte_align32pow2((uint32_t)engine->values[WPL_SET_DEPTH]) + 1) *
-	          wpl_burst_packets(engine);
+	in_lane = (depth_of(engine) + 1) * wpl_burst_packets(engine);
 	if (!engine->opts.ordered)
 		in_lane += 2 * WPL_MAX_PORT_BURST + count_jobs(engine) +
 		           (engine->opts.lanes > 1 ? WPL_INBOX_PACKETS : 0);
@@ -54,14 +71,14 @@ static void describe(struct wpl_engine *engine)
 		.hold_after_ns = values[WPL_SET_HOLD_AFTER_US] * 1000,
 		.hash_key = rte_rand(),
 		.n_lanes = engine->opts.lanes,
-		.depth = rte_align32pow2((uint32_t)values[WPL_SET_DEPTH]),
+		.depth = depth_of(engine),
 		.slice_bits = rte_log2_u32((wpl_burst_packets(engine) + WPL_SLICE - 1) / WPL_SLICE),
 		.burst_packets = wpl_burst_packets(engine),
 		.n_jobs = count_jobs(engine),
 		.n_strands = count_jobs(engine) * STRANDS_PER_JOB,
 		.event_bytes = rte_align32pow2((uint32_t)values[WPL_SET_EVENTS_KB]) * 1024,
 		.read_window = (uint32_t)values[WPL_SET_READ_WINDOW_KB] * 1024,
-		.poll_ahead = (uint32_t)values[WPL_SET_POLL_AHEAD],
+		.poll_ahead = poll_ahead_of(engine),
 		.bin_bytes = wpl_bin_bytes(engine),
 		.schedule = wpl_bin_bytes(engine) ? WPL_SCHEDULE_BINS : WPL_SCHEDULE_NONE,
 		.ordered = engine->opts.ordered,

@@ -46,7 +46,7 @@ static int create_list(struct wpl_lane *lane)
 		lane->items[i].segments = segments + (size_t)i * WPL_MAX_SEGMENTS;
 	}
 	lane->view.descs = descs_dev;
-	return wpl_device_copy(engine, descs_dev, descs, sizeof(descs[0]) * lane->depth);
+	return wpl_device_copy(engine, descs_dev, descs, sizeof(void *) * lane->depth);
 }
 
 static int create_side_arrays(struct wpl_lane *lane)

@@ -113,7 +113,7 @@ static void find_spills(const struct wpl_lane *lane, const struct wpl_item *item
 		spills->records[spills->count++] = record;
 		at += wpl_spill_bytes(record->len);
 	}
-	qsort(spills->records, spills->count, sizeof(spills->records[0]), compare_spills);
+	qsort(spills->records, spills->count, sizeof(const struct wpl_spill *), compare_spills);
 }
 
 static const struct wpl_spill *take_spill(struct spills *spills, uint32_t parent)

@@ -24,7 +24,7 @@ static const struct wpl_setting tunables[WPL_N_TUNABLES] = {
 	[WPL_SET_MAX_DELAY_US] = {"batch.max_delay_us", "adaptive",
                                   "or at this age (adaptive: when the ports are empty, or at 50)",
                                   NULL, 0, 1000000},
-	[WPL_SET_DEPTH] = {"lane.depth", "32",
+	[WPL_SET_DEPTH] = {"lane.depth", "auto",
                            "bursts that a lane has in flight, rounded up to a power of two", NULL,
                            2, WPL_MAX_DEPTH},
 	[WPL_SET_PORT_BURST] = {"port.burst", "32", "packets in each rx and tx call", NULL, 1, 512},
@@ -40,7 +40,7 @@ static const struct wpl_setting tunables[WPL_N_TUNABLES] = {
 	[WPL_SET_READ_WINDOW_KB] = {"gpu.read_window_kb", "512",
                                     "reads of host memory that the GPU has in flight", NULL, 16,
                                     1048576},
-	[WPL_SET_POLL_AHEAD] = {"gpu.poll_ahead", "8",
+	[WPL_SET_POLL_AHEAD] = {"gpu.poll_ahead", "auto",
                                 "bursts of a lane that the GPU polls at once", NULL, 1,
                                 WPL_MAX_DEPTH},
 	[WPL_SET_JOBS_MAX] = {"jobs.max", "16384", "slow jobs and held packets in a lane", NULL, 16,
@@ -82,7 +82,7 @@ static bool parse_schedule(const struct wpl_setting *setting, const char *text, 
 
 	if (!strncasecmp(text, "bins:", strlen("bins:")))
 		return parse_number(setting, text + strlen("bins:"), value);
-	if (!parse_choice("auto|none|sort", text, value))
+	if (!parse_choice("auto|none|sort", text, value) || *value >= RTE_DIM(meanings))
 		return false;
 	*value = meanings[*value];
 	return true;
@@ -204,7 +204,7 @@ static const char *nearest(const struct wpl_engine *engine, const char *typed)
 int wpl_engine_set(struct wpl_engine *engine, const char *key, const char *text)
 {
 	WPL_CONTROL_CALL(engine);
-	uint64_t value;
+	uint64_t value = 0;
 	int index, error;
 
 	if (!key || !text)

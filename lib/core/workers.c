@@ -95,6 +95,7 @@ int wpl_workers_check(const struct wpl_engine *engine, const unsigned int *lcore
 static void share_out(const struct wpl_engine *engine, struct wpl_worker *workers, uint32_t count)
 {
 	uint32_t lanes = engine->opts.lanes;
+	uint64_t all = lanes < WPL_MAX_LANES ? ((uint64_t)1 << lanes) - 1 : UINT64_MAX;
 	bool apart = !engine->teams && count >= 2 * lanes;
 
 	for (uint32_t lane = 0; engine->n_attached && lane < lanes; lane++) {
@@ -103,8 +104,7 @@ static void share_out(const struct wpl_engine *engine, struct wpl_worker *worker
 	}
 	for (uint32_t i = 0; engine->teams && i < count; i++) {
 		workers[i].team = &engine->teams[i];
-		workers[i].serves =
-			workers[i].receives ? workers[i].receives : UINT64_MAX >> (64 - lanes);
+		workers[i].serves = workers[i].receives ? workers[i].receives : all;
 	}
 }
 

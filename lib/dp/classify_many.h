@@ -53,7 +53,7 @@ WPL_WIDE void wpl_wide_follow(struct wpl_wide_list *nodes, struct wpl_wide_list 
                               __mmask8 lanes, __m512i keys, __m512i links)
 {
 	__mmask8 inner =
-		_mm512_mask_test_epi64_mask(lanes, links, _mm512_set1_epi64(0xffffll << 32));
+		_mm512_mask_test_epi64_mask(lanes, links, _mm512_set1_epi64(0xffffLL << 32));
 	__m512i at = wpl_wide_bits(links, 0, UINT32_MAX);
 
 	wpl_wide_append(nodes, inner, keys, links);

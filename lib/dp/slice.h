@@ -115,12 +115,31 @@ WPL_DP void wpl_slice_decode(const struct wpl_ctx *ctx)
 	wpl_sync();
 }
 
+/*
+ * Each module is a function of its own, with its own registers. Told where the slice lies, the
+ * compiler reads it as shared memory.
+ */
+#if WPL_ON_GPU
+#define WPL_ASSUME_SHARED(address) __builtin_assume(__isShared(address))
+#else
+#define WPL_ASSUME_SHARED(address) (void)(address)
+#endif
+#define WPL_ENTRY(name)                                                                            \
+	WPL_DP_CALL void wpl_##name##_entry(struct wpl_ctx ctx)                                    \
+	{                                                                                          \
+		WPL_ASSUME_SHARED(ctx.slice);                                                      \
+		WPL_ASSUME_SHARED(ctx.lane);                                                       \
+		wpl_##name##_run(&ctx);                                                            \
+	}
+WPL_MODULES(WPL_ENTRY)
+#undef WPL_ENTRY
+
 WPL_DP void wpl_stage_run(const struct wpl_ctx *ctx)
 {
 	switch (ctx->stage->module) {
 #define WPL_CALL(name)                                                                             \
 	case WPL_MODULE_##name:                                                                    \
-		wpl_##name##_run(ctx);                                                             \
+		wpl_##name##_entry(*ctx);                                                          \
 		break;
 		WPL_MODULES(WPL_CALL)
 #undef WPL_CALL
