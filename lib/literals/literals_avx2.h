@@ -19,6 +19,18 @@ WPL_AVX2 __m256i wpl_literals_avx2_bit(__m256i words, __m256i bits)
 	return _mm256_sllv_epi32(words, _mm256_andnot_si256(bits, _mm256_set1_epi32(31)));
 }
 
+/* Plain loads: the gather instruction is microcoded, or slowed on purpose, on many processors. */
+WPL_AVX2 __m256i wpl_literals_avx2_gather(const void *table, __m256i indices)
+{
+	const int *words = table;
+	uint32_t at[8];
+
+	_mm256_storeu_si256((__m256i *)at, indices);
+	__asm__("" : "+m"(at)); /* loads are cheaper than extracting the lanes */
+	return _mm256_setr_epi32(words[at[0]], words[at[1]], words[at[2]], words[at[3]],
+	                         words[at[4]], words[at[5]], words[at[6]], words[at[7]]);
+}
+
 WPL_AVX2 uint32_t wpl_literals_avx2_signs(__m256i lanes)
 {
 	return (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(lanes));
@@ -62,16 +74,17 @@ wpl_literals_sift_avx2(const struct wpl_literal_search *search, struct wpl_liter
 			__m256i eight =
 				_mm256_add_epi32(wpl_literals_avx2_mix(low, WPL_LITERAL_MIX_LOW),
 			                         wpl_literals_avx2_mix(high, WPL_LITERAL_MIX_HIGH));
-			__m256i words = _mm256_i32gather_epi32(wpl_literals_table(set, set->filter),
-			                                       _mm256_srlv_epi32(four, shift), 4);
+			__m256i words =
+				wpl_literals_avx2_gather(wpl_literals_table(set, set->filter),
+			                                 _mm256_srlv_epi32(four, shift));
 
 			found = wpl_literals_avx2_has(words, four, 4) << 16 |
 			        wpl_literals_avx2_has(words, eight, 8) << 24;
 		}
 		if (wpl_literals_has_short(set, search->offset + base)) {
-			__m256i words = _mm256_i32gather_epi32(
-				(const int *)wpl_literals_pairs(set, set, search->offset + base),
-				_mm256_srli_epi32(_mm256_slli_epi32(low, 16), 16 + 5), 4);
+			__m256i words = wpl_literals_avx2_gather(
+				wpl_literals_pairs(set, set, search->offset + base),
+				_mm256_srli_epi32(_mm256_slli_epi32(low, 16), 16 + 5));
 
 			found |= wpl_literals_short_candidates(
 				set, wpl_literals_avx2_signs(wpl_literals_avx2_bit(words, low)));
