@@ -162,6 +162,27 @@ uint32_t frame_hash(const uint8_t *frame, uint32_t len)
 	return (uint32_t)mix(src + dst);
 }
 
+uint32_t frame_payload_bytes(const uint8_t *frame, uint32_t len)
+{
+	uint32_t start;
+	uint32_t size = find_addresses(frame, len, &start);
+
+	if (!size)
+		return 0;
+
+	uint32_t l3 = start - (size == 4 ? 12 : 8);
+	const uint8_t *ip = frame + l3;
+	uint32_t end = RTE_MIN(len, l3 + (size == 4 ? get16(ip + 2) : 40 + get16(ip + 4)));
+	uint32_t at = l3 + (size == 4 ? (ip[0] & 15u) * 4 : 40);
+	uint32_t proto = ip[size == 4 ? 9 : 6];
+
+	if (proto == IPPROTO_TCP && at + 20 <= end)
+		at += frame[at + 12] / 16u * 4;
+	else
+		at = proto == IPPROTO_UDP ? at + 8 : end;
+	return at < end ? end - at : 0;
+}
+
 void frame_move_addresses(uint8_t *frame, uint32_t len, uint32_t steps)
 {
 	uint32_t start;

@@ -55,6 +55,9 @@ void frame_seal(uint8_t *frame, uint32_t len);
 /* A hash of the IP addresses that is the same in both directions; zero if there are none. */
 uint32_t frame_hash(const uint8_t *frame, uint32_t len);
 
+/* What a TCP or UDP header that directly follows the IP header has behind it; else 0. */
+uint32_t frame_payload_bytes(const uint8_t *frame, uint32_t len);
+
 /* Move both IP addresses `steps` places along their cycle. Every checksum stays valid. */
 void frame_move_addresses(uint8_t *frame, uint32_t len, uint32_t steps);
 

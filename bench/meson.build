@@ -2,14 +2,17 @@
 
 replay_sources = files('frames.c', 'port.c', 'replay.c', 'util.c')
 bench_sources = replay_sources + files(
+  'browsing.c',
   'exits.c',
   'flowset.c',
   'machine.c',
   'main.c',
   'options.c',
   'peer_acl.c',
+  'reader/reader.c',
   'report.c',
   'rows.c',
+  'rows_flow.c',
   'rows_frame.c',
   'rows_switch.c',
   'ruleset.c',
@@ -22,6 +25,7 @@ bench_sources = replay_sources + files(
 if have_cuda
   bench_sources += files('peer_link.c')
   bench_sources += custom_target('touch_kernel', input: 'touch/touch_kernel.cu', kwargs: cuda_object)
+  bench_sources += custom_target('reader_kernel', input: 'reader/reader_kernel.cu', kwargs: cuda_object)
 endif
 
 executable('warpline-bench', bench_sources, dependencies: [warpline_internal, capture])

@@ -43,10 +43,12 @@ static const char help[] =
 	"  --steer HOW        hash, even, or auto (default): even if the hash is lopsided\n"
 	"  --megabytes N      least size of the payload and capture workloads (1000)\n"
 	"  --mbuf-size N      buffer of each mbuf, headroom included (2176)\n"
-	"  --capture FILE     traffic of the custom row\n"
+	"  --capture FILE     traffic of the rows streams (repeatable),\n"
+	"                     or of the custom row\n"
 	"  --filter EXPR      its filter\n"
 	"  --firewall FILE    its rules\n"
 	"  --fresh            give its packets new addresses on each pass\n"
+	"  --flows N          live in the flows row; the table's size in other rows (1e7)\n"
 	"\n"
 	"  --packets N        of each soak row (1e9)\n"
 	"  --plant FAULT      drop, pass, order or leak: one fault that the soak must find\n";
@@ -123,6 +125,8 @@ static const struct option known[] = {
 	{"rows", required_argument, NULL, 'R'},      {"runs", required_argument, NULL, 'r'},
 	{"seconds", required_argument, NULL, 's'},   {"seed", required_argument, NULL, 'd'},
 	{"set", required_argument, NULL, 'S'},       {"sets", required_argument, NULL, 'B'},
+	{"flows", required_argument, NULL, 'l'},
+
 	{"steer", required_argument, NULL, 't'},     {0},
 };
 
@@ -171,6 +175,9 @@ static void take(struct options *options, int letter, const char *name, char *te
 	case 'f':
 		options->filter = text;
 		break;
+	case 'l':
+		options->flows = (uint32_t)whole(name, text, 1000, 25e6);
+		break;
 	case 'j':
 		options->json = text;
 		break;
@@ -208,22 +215,29 @@ static void complete_rows(struct options *options)
 	static char *standard_rows; /* the list points into it */
 	static char custom_row[] = "custom";
 	static char soak_rows[] = "headers,payload";
-	bool custom = options->captures.count || options->filter || options->firewall;
+	static char ids_row[] = "ids";
+	bool rules = options->filter || options->firewall;
+	bool custom = rules || options->captures.count;
 	char *all_rows = rows_names(false);
 
 	standard_rows = rows_names(true);
 	if (!options->rows.count)
 		split("rows",
-		      options->soak ? soak_rows
-		      : custom      ? custom_row
-		                    : standard_rows,
+		      options->soak        ? soak_rows
+		      : options->ids.count ? ids_row
+		      : custom             ? custom_row
+		                           : standard_rows,
 		      &options->rows);
 	for (uint32_t i = 0; i < options->rows.count; i++)
 		word("rows", options->rows.items[i], options->soak ? "headers,payload" : all_rows);
 	free(all_rows);
-	if (custom != options_has_row(options, "custom"))
-		die(EXIT_USAGE,
-		    "the custom row, and no other, takes --capture, --filter or --firewall");
+	if (rules && !options_has_row(options, "custom"))
+		die(EXIT_USAGE, "--filter and --firewall are for the custom row");
+	if (!custom && options_has_row(options, "custom"))
+		die(EXIT_USAGE, "the custom row needs --capture, --filter or --firewall");
+	if (options->captures.count &&
+	    !options_has_row(options, "custom,streams,ids,strings,alerts,suricata"))
+		die(EXIT_USAGE, "--capture is for the custom row, and streams");
 }
 
 static void complete(struct options *options)
@@ -259,6 +273,9 @@ void options_parse(struct options *options, int argc, char **argv, uint32_t cpus
 		.packets = 1000000000,
 		.seed = 1,
 		.runs = 3,
+		.flows = 10000000,
+		.strings = 200000,
+		.suricata = "bench/suricata.yaml",
 		.workload_bytes = 1000 * MEGABYTE,
 		.mbuf_bytes = 2176,
 	};
@@ -272,10 +289,10 @@ void options_parse(struct options *options, int argc, char **argv, uint32_t cpus
 	complete(options);
 }
 
-bool options_has_row(const struct options *options, const char *row)
+bool options_has_row(const struct options *options, const char *rows)
 {
 	for (uint32_t i = 0; i < options->rows.count; i++) {
-		if (strcmp(options->rows.items[i], row) == 0)
+		if (is_among(options->rows.items[i], rows))
 			return true;
 	}
 	return false;

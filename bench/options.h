@@ -21,6 +21,7 @@ struct options {
 	struct list rows;
 	struct list sets;
 	struct list captures;
+	struct list ids;
 	struct list lanes; /* empty: one for each core */
 	struct list cores; /* empty: one for each lane, up to default_cores */
 	struct {
@@ -36,6 +37,7 @@ struct options {
 	const char *classbench;
 	const char *firewall;
 	const char *filter;
+	const char *suricata;
 	const char *json;
 	const char *plant;
 	double seconds;
@@ -44,6 +46,8 @@ struct options {
 	uint64_t seed;
 	uint64_t workload_bytes;
 	uint32_t runs;
+	uint32_t flows;
+	uint32_t strings;
 	uint32_t mbuf_bytes;
 	bool fresh;
 	bool no_huge;
@@ -59,7 +63,8 @@ struct variant {
 /* Exits on --help and on bad usage. `options` keeps pointers into argv. */
 void options_parse(struct options *options, int argc, char **argv, uint32_t cpus);
 
-bool options_has_row(const struct options *options, const char *row);
+/* Whether any of these rows, with commas between them, is asked for. */
+bool options_has_row(const struct options *options, const char *rows);
 
 /* Combination number `index` of the lists. False past the last. */
 bool options_variant(const struct options *options, uint32_t index, struct variant *variant);

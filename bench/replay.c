@@ -320,6 +320,7 @@ void workload_create(struct workload *workload, const struct frames *frames, uin
 		if (novelty->fresh)
 			frame_move_addresses(data, frame->len, fresh_steps(i / frames->count));
 		workload->hashes[i] = frame_hash(data, frame->len);
+		workload->payload_bytes += frame_payload_bytes(data, frame->len);
 		workload->passes[i] = frame->passes;
 	}
 }

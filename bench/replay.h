@@ -51,6 +51,7 @@ struct workload {
 	uint32_t count;
 	uint32_t copies;
 	uint64_t bytes;
+	uint64_t payload_bytes; /* of TCP and UDP */
 	struct novelty novelty;
 };
 

@@ -31,6 +31,7 @@ struct result {
 	double seconds;
 	double mpps[MAX_RUNS];
 	double gbps[MAX_RUNS];
+	double events_per_s[MAX_RUNS];
 	double latency_us[N_PERCENTILES][MAX_RUNS];
 	bool verdicts_checked;
 	bool takes_events;

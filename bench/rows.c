@@ -30,15 +30,6 @@ char *rows_names(bool standard)
 	return names;
 }
 
-static bool is_wanted(const struct row_group *group, const struct options *options)
-{
-	for (uint32_t i = 0; i < options->rows.count; i++) {
-		if (is_among(options->rows.items[i], group->rows))
-			return true;
-	}
-	return false;
-}
-
 uint64_t rows_prepare(const struct options *options)
 {
 	uint64_t largest = 0;
@@ -46,7 +37,7 @@ uint64_t rows_prepare(const struct options *options)
 	for (size_t i = 0; i < RTE_DIM(groups); i++) {
 		uint64_t memory = 0;
 
-		if (is_wanted(groups[i], options))
+		if (options_has_row(options, groups[i]->rows))
 			inputs[i] = groups[i]->prepare(options, &memory);
 		largest = RTE_MAX(largest, memory);
 	}
@@ -56,7 +47,7 @@ uint64_t rows_prepare(const struct options *options)
 void rows_run(const struct bench *bench)
 {
 	for (size_t i = 0; i < RTE_DIM(groups); i++) {
-		if (is_wanted(groups[i], bench->options))
+		if (options_has_row(bench->options, groups[i]->rows))
 			groups[i]->run(inputs[i], bench);
 	}
 }

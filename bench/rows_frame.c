@@ -120,8 +120,8 @@ static void *prepare(const struct options *options, uint64_t *memory)
 	for (struct input *input = inputs->list; input < inputs->list + inputs->count; input++) {
 		bool large = input->kind == KIND_PAYLOAD ||
 		             (input->kind == KIND_CUSTOM && options->captures.count);
-		uint64_t bytes = traffic_plan(&input->traffic, options,
-		                              large ? options->workload_bytes : 0);
+		uint64_t bytes =
+			traffic_plan(&input->traffic, options, large ? options->workload_bytes : 0);
 
 		*memory = RTE_MAX(*memory, bytes);
 	}

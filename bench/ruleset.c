@@ -294,16 +294,29 @@ static void write_side(FILE *out, uint32_t address, uint32_t bits, const uint16_
 		fprintf(out, " port %u-%u", ports[0], ports[1]);
 }
 
-struct rule_file rule_file_open(const struct rule *rules, uint32_t count)
+FILE *rule_file_begin(struct rule_file *file)
 {
-	struct rule_file file = {.fd = memfd_create("rules", MFD_CLOEXEC)};
+	file->fd = memfd_create("rules", MFD_CLOEXEC);
+	snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d", file->fd);
 
-	snprintf(file.path, sizeof(file.path), "/proc/self/fd/%d", file.fd);
-
-	FILE *out = fopen(file.path, "we");
+	FILE *out = fopen(file->path, "we");
 
 	if (!out)
 		die(EXIT_FAILED, "cannot make a rule file: %s", strerror(errno));
+	return out;
+}
+
+void rule_file_end(FILE *out)
+{
+	if (fclose(out))
+		die(EXIT_FAILED, "cannot write a rule file: %s", strerror(errno));
+}
+
+struct rule_file rule_file_open(const struct rule *rules, uint32_t count)
+{
+	struct rule_file file;
+	FILE *out = rule_file_begin(&file);
+
 	for (const struct rule *rule = rules; rule < rules + count; rule++) {
 		fputs(rule->allow ? "allow " : "drop ", out);
 		if (rule->proto < 0)
@@ -315,8 +328,7 @@ struct rule_file rule_file_open(const struct rule *rules, uint32_t count)
 		write_side(out, rule->dst, rule->dst_bits, rule->dport);
 		fputc('\n', out);
 	}
-	if (fclose(out))
-		die(EXIT_FAILED, "cannot write a rule file: %s", strerror(errno));
+	rule_file_end(out);
 	return file;
 }
 

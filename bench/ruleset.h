@@ -4,6 +4,8 @@
 #ifndef BENCH_RULESET_H
 #define BENCH_RULESET_H
 
+#include <stdio.h>
+
 #include "frames.h"
 
 struct rule {
@@ -38,12 +40,17 @@ void ruleset_frames(const struct ruleset *set, struct frames *frames);
 /* A rule with ports matches only TCP, UDP and SCTP. */
 bool rule_has_ports(const struct rule *rule);
 
-/* A firewall file, with a default of drop, that exists only while it is open. */
+/* A file that exists only while it is open. */
 struct rule_file {
 	char path[32];
 	int fd;
 };
 
+/* Open one, to be written until rule_file_end(). */
+FILE *rule_file_begin(struct rule_file *file);
+void rule_file_end(FILE *out);
+
+/* A firewall file, with a default of drop. */
 struct rule_file rule_file_open(const struct rule *rules, uint32_t count);
 void rule_file_close(struct rule_file *file);
 

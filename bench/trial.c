@@ -238,6 +238,7 @@ static bool measure_once(struct wpl_engine *engine, const struct replay *replay,
 
 	double start = now_s();
 	struct replay_totals before = replay_totals(replay);
+	uint64_t events_before = result->events;
 
 	if (!trial_wait(engine, result->seconds, result))
 		return false;
@@ -252,6 +253,7 @@ static bool measure_once(struct wpl_engine *engine, const struct replay *replay,
 	result->mpps[result->runs] = (double)(after.returned - before.returned) / seconds / 1e6;
 	result->gbps[result->runs] =
 		(double)(after.returned_bytes - before.returned_bytes) * 8 / seconds / 1e9;
+	result->events_per_s[result->runs] = (double)(result->events - events_before) / seconds;
 	result->runs++;
 	return true;
 }

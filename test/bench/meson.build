@@ -3,3 +3,4 @@
 # ../meson.build explains the keys.
 tests += {'file': files('test_bench.py'), 'engine': true}
 tests += {'file': files('test_replay.c'), 'sources': replay_sources}
+tests += {'file': files('test_bench_streams.py'), 'engine': true}

@@ -17,6 +17,7 @@ DATA = os.environ.get("WARPLINE_TEST_DATA")
 ROOT = Path(os.environ.get("WARPLINE_ROOT", Path(__file__).resolve().parents[2]))
 BUILD = Path(os.environ.get("WARPLINE_BIN", ROOT / "build/app/warpline")).parents[1]
 QUICK = ("--seconds", "0.05", "--runs", "1", "--megabytes", "1", "--cores", "2")
+FRAME_ROWS = "link,empty,firewall,cpu,acl,payload,latency"
 
 cpu_only = unittest.skipUnless(ENGINE == "cpu", "the same on every engine")
 
@@ -56,7 +57,7 @@ class Bench(unittest.TestCase):
         return path
 
     def test_every_row_checks_its_verdicts(self):
-        link, *rest = self.results(*QUICK, "--pace", "0.1")
+        link, *rest = self.results(*QUICK, "--pace", "0.1", "--rows", FRAME_ROWS)
         self.assertEqual("gbps" in link, ENGINE == "gpu")
         rows = {(r["row"], r["side"], r["cores"]): r for r in rest}
         self.assertEqual(

@@ -1,0 +1,5 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "modules.h"
+
+#include "catalog.cuh"
