@@ -105,7 +105,8 @@ struct option_def {
 	const char *heading; /* --help prints it above this row */
 	/* The option's values are this stage's arguments. */
 	const char *stage;
-	/* The option is another name for this tunable. */
+	/* The option sets this tunable: a flag to true, and one that repeats to its values as
+	 * lines. */
 	const char *tunable;
 	/* Checks a value, and stores it at `offset` in struct options. */
 	enum status (*store)(const struct option_use *use, void *field);

@@ -54,16 +54,34 @@ static enum status check_config_key(const struct wpl_engine *engine, const char 
 	               key);
 }
 
-static enum status set_tunable(struct wpl_engine *engine, const struct option_use *use)
+/* What this use of an option makes of its tunable, in a text to free. */
+static char *tunable_value(const struct options *options, const struct option_use *use)
 {
-	const char *value = use->value != NULL ? use->value : "true";
-	char *key;
+	char *lines = must(strdup(use->value != NULL ? use->value : "true"));
+
+	for (const struct option_use *earlier = use;
+	     (use->def->traits & OPTION_REPEATS) && earlier-- > options->uses;) {
+		char *later = lines;
+
+		if (earlier->def != use->def)
+			continue;
+		lines = text_of("%s\n%s", earlier->value, later);
+		free(later);
+	}
+	return lines;
+}
+
+static enum status set_tunable(struct wpl_engine *engine, const struct options *options,
+                               const struct option_use *use)
+{
+	char *key, *value;
 
 	if (use->def->tunable != NULL) {
 		key = must(strdup(use->def->tunable));
+		value = tunable_value(options, use);
 	} else {
-		key = must(strndup(value, strcspn(value, "=")));
-		value += strlen(key) + 1;
+		key = must(strndup(use->value, strcspn(use->value, "=")));
+		value = must(strdup(use->value + strlen(key) + 1));
 	}
 
 	enum status status =
@@ -76,6 +94,7 @@ static enum status set_tunable(struct wpl_engine *engine, const struct option_us
 		status = fail(status_of(error), "--%s: %s", use->def->name,
 		              wpl_engine_error(engine));
 	free(key);
+	free(value);
 	return status;
 }
 
@@ -90,7 +109,7 @@ static enum status set_tunables(struct wpl_engine *engine, const struct options 
 
 		if ((use->origin != NULL) == from_config &&
 		    (use->def == set || use->def->tunable != NULL))
-			status = set_tunable(engine, use);
+			status = set_tunable(engine, options, use);
 	}
 	return status;
 }

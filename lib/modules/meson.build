@@ -24,3 +24,4 @@ lib_sources += files(
   'unpack/unpack.c',
 )
 subdir('ipsec')
+subdir('ids')

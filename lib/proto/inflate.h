@@ -317,7 +317,7 @@ WPL_DP bool wpl_inflate_lengths(struct wpl_inflation *z)
 WPL_DP bool wpl_inflate_round(struct wpl_inflation *z)
 {
 	uint32_t bit = z->in_at * 8 - z->state.n_bits;
-	struct wpl_wide wide = {
+	struct wpl_wide_inflation wide = {
 		z->inflater->codes,
 		z->inflater->matches,
 		z->in,

@@ -33,7 +33,7 @@ struct wpl_stretch {
 	bool halted; /* at the block's end, or at a token that is invalid */
 };
 
-struct wpl_wide {
+struct wpl_wide_inflation {
 	const struct wpl_code *codes;
 	struct wpl_match *matches;
 	const uint8_t *in;
@@ -44,7 +44,7 @@ struct wpl_wide {
 };
 
 /* Decode up to `limit`. The counts start at the stretch's place in the output, if `writes`. */
-WPL_DP void wpl_stretch_walk(const struct wpl_wide *wide, struct wpl_stretch *stretch,
+WPL_DP void wpl_stretch_walk(const struct wpl_wide_inflation *wide, struct wpl_stretch *stretch,
                              uint32_t limit, bool writes)
 {
 	stretch->halted = false;
@@ -82,8 +82,8 @@ WPL_DP uint32_t wpl_sum_so_far(uint32_t value)
 }
 
 /* Find where each thread's first token starts, and return how many stretches are in the block. */
-WPL_DP uint32_t wpl_stretches_settle(const struct wpl_wide *wide, struct wpl_stretch *stretch,
-                                     uint32_t limit)
+WPL_DP uint32_t wpl_stretches_settle(const struct wpl_wide_inflation *wide,
+                                     struct wpl_stretch *stretch, uint32_t limit)
 {
 	uint32_t rank = wpl_group_rank();
 	bool moved = true;
@@ -119,7 +119,7 @@ WPL_DP void wpl_match_copy_short(uint8_t *to, uint32_t len, uint32_t distance)
 }
 
 /* A thread for each match. Short ones whose source is complete go at once, the others in turn. */
-WPL_DP void wpl_matches_copy(struct wpl_wide *wide, uint32_t count)
+WPL_DP void wpl_matches_copy(struct wpl_wide_inflation *wide, uint32_t count)
 {
 	for (uint32_t base = 0; base < count; base += WPL_GROUP) {
 		bool mine = base + wpl_group_rank() < count, easy;
@@ -150,9 +150,9 @@ WPL_DP void wpl_matches_copy(struct wpl_wide *wide, uint32_t count)
 }
 
 /* One round. It stops short of the block's end and of the output's limit, perhaps at once. */
-WPL_DP_CALL void wpl_inflate_wide(struct wpl_wide *shared)
+WPL_DP_CALL void wpl_inflate_wide(struct wpl_wide_inflation *shared)
 {
-	struct wpl_wide wide = *shared;
+	struct wpl_wide_inflation wide = *shared;
 	uint32_t rank = wpl_group_rank(), each = (wide.end_bit - wide.bit) / WPL_GROUP;
 	struct wpl_stretch stretch = {wide.bit + rank * each, 0, 0, 0, false};
 	uint32_t limit = stretch.start + each, n = wpl_stretches_settle(&wide, &stretch, limit);

@@ -1,0 +1,345 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Intrusion detection and prevention, with Suricata's and Snort's rules.
+ *
+ * A slice only copies: each packet that a rule could match gets a job (dp/jobs.h), with its headers
+ * and the stream bytes that it has made available. A flow's jobs run in order and flows side by
+ * side, a group of threads on each, so a slow flow delays no other. A job feeds the parsers, runs
+ * each buffer through the literals of its group of rules, and tries the rules that this leaves.
+ * Only where rules may drop does a packet wait for its job.
+ *
+ *   ids_job.h      windows, units and sessions      ids_search.h    from buffers to candidates
+ *   ids_rule.h     one rule, and its consequences   ids_clause.h    one buffer of a rule
+ *   ids_header.h   addresses, ports and fields      ids_trackers.h  thresholds and xbits
+ *
+ * A flow costs a slot, and once it has carried bytes 0.5 KiB and up to 8 KiB for each direction,
+ * besides what its parser gathers. Packets that carry a tunnel are matched without any state.
+ */
+#ifndef WPL_IDS_DP_H
+#define WPL_IDS_DP_H
+
+#include "ids_job.h"
+#include "modules/flow/flow.h"
+
+/* The flow's word: its slot plus 1, the lane that owns that, and whether the server has sent. */
+#define WPL_IDS_WORD_SLOT 0x7fffffffu
+#define WPL_IDS_WORD_ANSWERED 0x80000000u
+/* For a visit instead: it is the first in its direction. */
+#define WPL_IDS_WORD_FIRST WPL_IDS_WORD_ANSWERED
+
+/* The level whose flow the packet's job works on: the innermost that is IP. WPL_NONE for none. */
+WPL_DP uint32_t wpl_ids_innermost(const struct wpl_ctx *ctx, uint32_t index)
+{
+	for (uint32_t level = ctx->slice->visits->n_levels; level--;) {
+		const struct wpl_visit *visit = wpl_visit_at(ctx, index, level);
+
+		if (visit->view && visit->view->hdr.ip_version)
+			return level;
+	}
+	return WPL_NONE;
+}
+
+WPL_DP uint32_t wpl_ids_transport_traits(const struct wpl_headers *hdr)
+{
+	if ((hdr->flags & (WPL_HDR_L4 | WPL_HDR_FRAGMENT)) != WPL_HDR_L4)
+		return 0;
+	return (hdr->flags & WPL_HDR_PORTS ? WPL_IDS_PORTS : 0) |
+	       (hdr->proto == 6    ? WPL_IDS_TCP | (hdr->tcp_flags & 2 ? WPL_IDS_SYN : 0)
+	        : hdr->proto == 17 ? WPL_IDS_UDP
+	        : hdr->proto == (hdr->ip_version == 4 ? 1 : 58) ? WPL_IDS_ICMP
+	                                                        : 0);
+}
+
+WPL_DP_CALL void wpl_ids_describe(const struct wpl_pkt *pkt, const struct wpl_visit *visit,
+                                  bool first, struct wpl_ids_packet *packet)
+{
+	const struct wpl_headers *hdr = &visit->view->hdr;
+	struct wpl_ids_ends *ends = &packet->ends;
+	uint32_t traits = wpl_ids_transport_traits(hdr),
+		 end = hdr->end > hdr->l3 ? hdr->end - hdr->l3 : 0;
+	bool ghost = pkt->flags & WPL_PKT_GHOST;
+
+	if (ghost)
+		traits = hdr->proto == 6 ? WPL_IDS_TCP | WPL_IDS_PORTS : 0;
+	packet->bytes = visit->view->data + hdr->l3;
+	packet->end = end;
+	packet->l4 = traits && !ghost ? hdr->l4 - hdr->l3 : 0;
+	/* As in Suricata, a fragment's bytes are read only in the whole datagram. */
+	packet->payload = ghost || (hdr->flags & WPL_HDR_FRAGMENT) || hdr->l4 <= hdr->l3
+	                          ? end
+	                          : wpl_min(end, (traits ? hdr->payload : hdr->l4) - hdr->l3);
+	packet->fragment = hdr->ip_version == 4 && end >= 20 ? wpl_be16(packet->bytes + 6) : 0;
+
+	traits |= (hdr->ip_version == 4 ? WPL_IDS_V4 : WPL_IDS_V6) |
+	          (first || !visit->flow ? WPL_IDS_FIRST : 0) |
+	          (!visit->level && (pkt->views & WPL_VIEW_REASSEMBLED) ? WPL_IDS_DEFRAGMENTED
+	                                                                : WPL_IDS_NOT_DEFRAGMENTED);
+	if (visit->flow)
+		traits |= (visit->to_client ? WPL_IDS_TO_CLIENT : WPL_IDS_TO_SERVER) |
+		          (visit->flags & WPL_VISIT_ESTABLISHED ? WPL_IDS_ESTABLISHED
+		                                                : WPL_IDS_NOT_ESTABLISHED);
+	for (uint32_t word = 0; word < 4; word++) {
+		ends->addresses[0][word] = hdr->src[word];
+		ends->addresses[1][word] = hdr->dst[word];
+	}
+	ends->flow_id = visit->flow ? wpl_flow_id(visit->flow) : 0;
+	ends->ports[0] = hdr->sport;
+	ends->ports[1] = hdr->dport;
+	ends->traits = (uint16_t)traits;
+	ends->app = visit->flow ? visit->app : 0;
+	ends->vlan[0] = hdr->vlan[0] & 0xfff;
+	ends->vlan[1] = hdr->vlan[1] & 0xfff;
+	ends->proto = hdr->proto;
+	ends->direction = visit->flow && visit->to_client;
+}
+
+/* ---- Which packets need a job ---- */
+
+/* What a packet's own headers say about that. */
+enum wpl_ids_need {
+	WPL_IDS_NEEDS_NOTHING,
+	WPL_IDS_NEEDS_SESSION, /* a job if its flow has a slot */
+	WPL_IDS_NEEDS_READING, /* a job, unless its flow is encrypted */
+	WPL_IDS_NEEDS_JOB,
+};
+
+WPL_DP enum wpl_ids_need wpl_ids_need_of(const struct wpl_ctx *ctx, uint32_t index, uint32_t level)
+{
+	const struct wpl_ids_image *image = (const struct wpl_ids_image *)wpl_image(ctx);
+	const struct wpl_visit *visit = wpl_visit_at(ctx, index, level);
+	const struct wpl_pkt *pkt = &ctx->slice->pkts[index];
+	struct wpl_ids_packet packet;
+
+	if (pkt->flags & WPL_PKT_GHOST)
+		return visit->span ? WPL_IDS_NEEDS_JOB : WPL_IDS_NEEDS_SESSION;
+	if (!wpl_pkt_is_here(ctx, pkt))
+		return WPL_IDS_NEEDS_NOTHING;
+	wpl_ids_describe(pkt, visit, visit->to_client || (visit->flags & WPL_VISIT_NEW), &packet);
+	if (level || wpl_ids_may_match_empty(image, &packet))
+		return WPL_IDS_NEEDS_JOB;
+	if (packet.end > packet.payload || (visit->flow && visit->span))
+		return image->prevents ? WPL_IDS_NEEDS_JOB : WPL_IDS_NEEDS_READING;
+	return image->prevents || (visit->flags & (WPL_VISIT_FIN | WPL_VISIT_RESET))
+	               ? WPL_IDS_NEEDS_SESSION
+	               : WPL_IDS_NEEDS_NOTHING;
+}
+
+/* Give the flow a slot if it needs one, and tell its visits. */
+WPL_DP void wpl_ids_visit_flow(const struct wpl_ctx *ctx, struct wpl_visit *first,
+                               struct wpl_ids_plan *plan)
+{
+	const struct wpl_ids_image *image = (const struct wpl_ids_image *)wpl_image(ctx);
+	struct wpl_visit *visit;
+	bool wanted = false, answered = false;
+	uint32_t word, slot;
+
+	for (visit = first; visit; visit = wpl_visit_next(visit)) {
+		wanted |= plan->levels[visit->index] == visit->level &&
+		          plan->needs[visit->index] >= WPL_IDS_NEEDS_READING;
+		answered |= visit->to_client;
+	}
+	wpl_flow_enter(first, WPL_SLOT_IDS);
+	word = first->flow->words[WPL_SLOT_IDS];
+	slot = word & WPL_IDS_WORD_SLOT;
+	if (wanted && !slot)
+		slot = wpl_ids_slot_take(ctx, image);
+	first->flow->words[WPL_SLOT_IDS] = word | slot | (answered ? WPL_IDS_WORD_ANSWERED : 0);
+	wpl_flow_leave(first, WPL_SLOT_IDS);
+
+	answered = word & WPL_IDS_WORD_ANSWERED;
+	for (visit = first; visit; visit = wpl_visit_next(visit)) {
+		bool opens = visit->to_client ? !answered : (visit->flags & WPL_VISIT_NEW) != 0;
+
+		plan->words[visit->level][visit->index] = slot | (opens ? WPL_IDS_WORD_FIRST : 0);
+		answered |= visit->to_client;
+	}
+}
+
+/* Returns the bytes that are skipped for being encrypted. */
+WPL_DP uint32_t wpl_ids_defer(const struct wpl_ctx *ctx, uint32_t index, struct wpl_ids_plan *plan)
+{
+	const struct wpl_ids_image *image = (const struct wpl_ids_image *)wpl_image(ctx);
+	uint32_t level = plan->levels[index], need = plan->needs[index], key;
+	const struct wpl_visit *visit = wpl_visit_at(ctx, index, level);
+	uint32_t slot = visit->flow ? plan->words[level][index] & WPL_IDS_WORD_SLOT : 0;
+	struct wpl_pkt *pkt = &ctx->slice->pkts[index];
+	const struct wpl_headers *hdr = &visit->view->hdr;
+
+	plan->needs[index] = WPL_IDS_NEEDS_NOTHING;
+	if (need == WPL_IDS_NEEDS_SESSION && !slot)
+		return 0;
+	/* The job would come to the same, so it does not matter how old this news is. */
+	if (need == WPL_IDS_NEEDS_READING && slot &&
+	    wpl_load(&wpl_ids_slot(ctx, image, slot)->fate) ==
+	            wpl_ids_fate_word(wpl_flow_id(visit->flow), WPL_IDS_ENCRYPTED))
+		return hdr->end - wpl_min(hdr->payload, hdr->end);
+	/* Packets outside flows keep their order by their addresses. */
+	key = slot ? slot
+	           : (hdr->src[0] ^ hdr->dst[0] ^ hdr->src[3] ^ hdr->dst[3]) * 0x9e3779b1u >> 8;
+	if (wpl_defer(ctx, pkt, image->one_strand ? 0 : key, image->prevents))
+		plan->needs[index] = WPL_IDS_NEEDS_JOB;
+	else if (slot && (visit->flags & WPL_VISIT_END))
+		wpl_ids_slot_give(ctx, image, slot); /* its next flow clears the session away */
+	return 0;
+}
+
+/* ---- A job's input ---- */
+
+WPL_DP uint32_t wpl_ids_input_flags(const struct wpl_pkt *pkt, const struct wpl_visit *visit)
+{
+	uint32_t flags = pkt->flags & WPL_PKT_GHOST ? WPL_IDS_GHOST | WPL_IDS_CLOSES : 0;
+
+	if (!visit->flow)
+		return 0;
+	if (!(visit->flags & (WPL_VISIT_BAD_CHECKSUM | WPL_VISIT_OUTSIDE | WPL_VISIT_CONFLICT)) &&
+	    !(visit->view->hdr.tcp_flags & 4))
+		flags |= WPL_IDS_STREAMED;
+	return flags | (visit->flags & WPL_VISIT_FIN ? WPL_IDS_CLOSES : 0) |
+	       (visit->flags & WPL_VISIT_RESET ? WPL_IDS_RESETS : 0) |
+	       (visit->flags & WPL_VISIT_END ? WPL_IDS_ENDS_FLOW : 0);
+}
+
+WPL_DP bool wpl_ids_in_view(const struct wpl_visit *visit, const struct wpl_piece *piece)
+{
+	return piece->data >= visit->view->data &&
+	       piece->data + piece->len <= visit->view->data + visit->view->hdr.end;
+}
+
+/* A copy keeps its source's place in a line of 16 bytes, and the parsers may read 16 more. */
+WPL_DP uint32_t wpl_ids_copy_room(uint32_t len)
+{
+	return (len + 47) / 16 * 16;
+}
+
+WPL_DP uint8_t *wpl_ids_copy(uint8_t **room, const uint8_t *from, uint32_t len)
+{
+	uint8_t *to = *room + (uintptr_t)from % 16;
+
+	wpl_copy_bytes(to, from, len);
+	*room += wpl_ids_copy_room(len);
+	return to;
+}
+
+/* Room for a large input. Returns its block, or 0. */
+WPL_DP_COLD uint32_t wpl_ids_large_input(const struct wpl_ctx *ctx, uint32_t bytes, uint8_t **room)
+{
+	const struct wpl_ids_image *image = (const struct wpl_ids_image *)wpl_image(ctx);
+	struct wpl_parser parser;
+	uint32_t block;
+
+	memset(&parser.flow, 0, sizeof(parser.flow));
+	wpl_parser_open(&parser, wpl_ids_heap(ctx, image), &image->parsing, &parser.flow);
+	block = wpl_block_take(&parser, bytes);
+	if (block)
+		*room = wpl_block(&parser, block);
+	return block;
+}
+
+/* The whole group calls it. Without room, the input has no views. */
+WPL_DP_CALL void wpl_ids_fill_input(const struct wpl_ctx *ctx, uint32_t index,
+                                    const struct wpl_ids_plan *plan)
+{
+	const struct wpl_pkt *pkt = &ctx->slice->pkts[index];
+	struct wpl_job *job = &ctx->lane->jobs[pkt->job];
+	uint32_t inner = plan->levels[index], outer = pkt->flags & WPL_PKT_GHOST ? inner : 0;
+	const struct wpl_visit *visit = wpl_visit_at(ctx, index, inner);
+	struct wpl_ids_input input = {visit->flow ? plan->words[inner][index] & WPL_IDS_WORD_SLOT
+	                                          : 0,
+	                              inner - outer + 1,
+	                              0,
+	                              wpl_ids_input_flags(pkt, visit),
+	                              0,
+	                              0};
+	bool streams = visit->flow && visit->view->hdr.proto == 6, leads = wpl_group_rank() == 0;
+	uint8_t *room = (uint8_t *)wpl_job_data(ctx, job), *copy = NULL;
+	uint32_t bytes = 0, tables, block = 0;
+	struct wpl_ids_packet *views;
+	struct wpl_ids_run *runs;
+
+	for (uint32_t level = outer; level <= inner; level++)
+		bytes += wpl_ids_copy_room(wpl_visit_at(ctx, index, level)->view->len);
+	if (streams)
+		WPL_EACH_PIECE(ctx, visit, piece)
+		{
+			bytes += wpl_ids_in_view(visit, &piece) ? 0 : wpl_ids_copy_room(piece.len);
+			input.n_runs++;
+		}
+	tables = (uint32_t)(sizeof(input) + input.n_views * sizeof(*views) +
+	                    input.n_runs * sizeof(*runs) + 15) /
+	         16 * 16;
+	if (tables + bytes > WPL_IDS_JOB_BYTES &&
+	    !(block = wpl_ids_large_input(ctx, tables + bytes, &room)))
+		input.n_views = input.n_runs = 0;
+	views = (struct wpl_ids_packet *)(room + sizeof(input));
+	runs = (struct wpl_ids_run *)(views + input.n_views);
+	room += tables;
+
+	for (uint32_t i = 0; i < input.n_views; i++) {
+		const struct wpl_visit *at = wpl_visit_at(ctx, index, outer + i);
+
+		copy = wpl_ids_copy(&room, at->view->data, at->view->len);
+		if (!i) {
+			input.link_bytes = at->view->hdr.l3;
+			input.packet_bytes = at->view->len;
+		}
+		if (leads) {
+			wpl_ids_describe(pkt, at,
+			                 plan->words[outer + i][index] & WPL_IDS_WORD_FIRST,
+			                 &views[i]);
+			views[i].bytes = copy + at->view->hdr.l3;
+		}
+	}
+	if (input.n_runs)
+		WPL_EACH_PIECE(ctx, visit, piece)
+		{
+			struct wpl_ids_run run = {
+				wpl_ids_in_view(visit, &piece)
+					? copy + (piece.data - visit->view->data)
+					: wpl_ids_copy(&room, piece.data, piece.len),
+				piece.len, (uint32_t)piece.offset};
+
+			if (leads)
+				*runs = run;
+			runs++;
+		}
+	if (leads) {
+		((struct wpl_ids_input *)views)[-1] = input;
+		job->args[WPL_IDS_ARG_BLOCK] = block;
+	}
+}
+
+WPL_DP void wpl_ids_run(const struct wpl_ctx *ctx)
+{
+	struct wpl_ids_plan *plan = (struct wpl_ids_plan *)wpl_fast(ctx);
+	uint32_t count = ctx->slice->count, encrypted = 0;
+	bool times = ((const struct wpl_ids_image *)wpl_image(ctx))->profiles && wpl_rank() == 0;
+	uint64_t began = times ? wpl_clock_ns() : 0;
+
+	WPL_EACH(i, count) {
+		uint32_t level = wpl_ids_innermost(ctx, i);
+
+		plan->levels[i] = (uint8_t)level;
+		plan->needs[i] =
+			level == WPL_NONE ? WPL_IDS_NEEDS_NOTHING : wpl_ids_need_of(ctx, i, level);
+	}
+	wpl_sync();
+	WPL_EACH_VISIT(ctx, visit)
+	if (visit->flags & WPL_VISIT_FIRST)
+		wpl_ids_visit_flow(ctx, visit, plan);
+	wpl_sync();
+	WPL_EACH(i, count)
+		if (plan->needs[i])
+			encrypted += wpl_ids_defer(ctx, i, plan);
+	encrypted = wpl_group_sum(encrypted);
+	if (encrypted && wpl_group_rank() == 0)
+		wpl_count(ctx, WPL_IDS_BYTES_ENCRYPTED, encrypted);
+	wpl_sync();
+	for (uint32_t i = wpl_rank() / WPL_GROUP; i < count; i += WPL_TEAM / WPL_GROUP)
+		if (plan->needs[i])
+			wpl_ids_fill_input(ctx, i, plan);
+	if (times)
+		wpl_count(ctx, WPL_IDS_NS_SLICES, wpl_clock_ns() - began);
+}
+
+#endif

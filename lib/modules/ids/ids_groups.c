@@ -1,0 +1,320 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The order of the rules, and the groups and the address index through which they are found. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "ids_rules.h"
+#include "literals/literals.h"
+
+/* Addresses that spread over more of the index's slots than this are not worth listing. */
+#define MAX_SLOTS_BEYOND_RANGES 512u
+
+struct linker {
+	struct wpl_ids_vector *image;
+	struct wpl_ids_entry *entries;
+	uint32_t count;
+	uint8_t *homes; /* for each rule: enum home */
+};
+
+enum home {
+	BY_SRC,
+	BY_DST,
+	IN_GROUPS,
+	NOWHERE
+};
+
+static const void *at(const struct linker *linker, uint32_t offset)
+{
+	return (const char *)linker->image->data + offset;
+}
+
+static int compare(uint32_t left, uint32_t right)
+{
+	return (left > right) - (left < right);
+}
+
+/* Suricata's order. */
+static int compare_entries(const void *a, const void *b)
+{
+	const struct wpl_ids_entry *left = a, *right = b;
+	int order = compare(left->rule.action, right->rule.action);
+
+	order = order ? order : compare(left->flow_order, right->flow_order);
+	order = order ? order : compare(left->label.severity, right->label.severity);
+	return order ? order : compare(left->arrival, right->arrival);
+}
+
+/* Note a mark that the rule cannot do without. False if no rule ever writes it. */
+static bool study_needs(const struct wpl_ids_compiler *compiler, const struct linker *linker,
+                        struct wpl_ids_entry *entry)
+{
+	const struct wpl_ids_op *ops = at(linker, entry->rule.ops);
+
+	for (uint32_t i = 0; i < entry->rule.clauses; i++) {
+		if (ops[i].code < WPL_IDS_OP_FLOWBIT || ops[i].flags ||
+		    (i && (ops[i - 1].flags & WPL_IDS_OR)))
+			continue;
+		if (!wpl_ids_map_find(&compiler->marks_written, &ops[i].data, sizeof(ops[i].data)))
+			return false;
+		entry->screen.candidate = 1 + ops[i].data % 64;
+	}
+	return true;
+}
+
+static enum home choose_home(const struct linker *linker, const struct wpl_ids_entry *entry)
+{
+	uint64_t fewest = UINT64_MAX;
+	enum home home = IN_GROUPS;
+
+	if (entry->rule.flags & (WPL_IDS_READS_RAW | WPL_IDS_ON_UNIT | WPL_IDS_EITHER_WAY))
+		return IN_GROUPS;
+	for (enum home end = BY_SRC; end <= BY_DST; end++) {
+		const struct wpl_ids_ranges *set = at(linker, entry->rule.addresses[end]);
+		const uint32_t *bounds = (const uint32_t *)(set + 1);
+		uint64_t addresses = 0, slots = 0;
+
+		if (!entry->rule.addresses[end] || set->n_long)
+			continue;
+		for (uint32_t i = 0; i < set->n_short; i++, bounds += 2) {
+			addresses += bounds[1] - bounds[0];
+			slots += (bounds[1] >> 16) - (bounds[0] >> 16);
+		}
+		/* The rule's own network is in most packets, however small it is. */
+		addresses = addresses / ((uint64_t)set->n_short * set->n_short);
+		if (slots <= MAX_SLOTS_BEYOND_RANGES && addresses < fewest) {
+			fewest = addresses;
+			home = end;
+		}
+	}
+	return home;
+}
+
+/* ---- The address index ---- */
+
+struct listing {
+	uint32_t slot;
+	struct wpl_ids_listed listed;
+};
+
+static int compare_listings(const void *a, const void *b)
+{
+	const struct listing *left = a, *right = b;
+
+	return left->slot != right->slot ? compare(left->slot, right->slot)
+	                                 : compare(left->listed.screen, right->listed.screen);
+}
+
+static void list_addresses(const struct linker *linker, const struct wpl_ids_entry *entry,
+                           enum home end, struct wpl_ids_vector *listings)
+{
+	uint32_t screen = wpl_ids_append(linker->image, &entry->screen, sizeof(entry->screen), 8);
+	const struct wpl_ids_ranges *set = at(linker, entry->rule.addresses[end]);
+	const uint32_t *bounds = (const uint32_t *)(set + 1);
+
+	for (uint32_t i = 0; i < set->n_short; i++, bounds += 2)
+		for (uint32_t slot = bounds[0] >> 16; slot <= bounds[1] >> 16; slot++) {
+			struct listing listing = {
+				slot,
+				{(uint16_t)wpl_max(bounds[0], slot << 16),
+			         (uint16_t)wpl_min(bounds[1], slot << 16 | UINT16_MAX), screen}};
+
+			WPL_IDS_PUSH(listings, listing);
+		}
+}
+
+static uint32_t write_index(const struct linker *linker, enum home end)
+{
+	struct wpl_ids_vector vector = {0};
+	const struct listing *listings;
+	uint32_t count, first, index = 0;
+
+	for (uint32_t i = 0; i < linker->count; i++)
+		if (linker->homes[i] == end)
+			list_addresses(linker, &linker->entries[i], end, &vector);
+	listings = vector.data;
+	count = (uint32_t)(vector.bytes / sizeof(*listings));
+	if (count) {
+		qsort(vector.data, count, sizeof(*listings), compare_listings);
+		first = wpl_ids_append(linker->image, NULL, 0, 8);
+		for (uint32_t i = 0; i < count; i++)
+			WPL_IDS_PUSH(linker->image, listings[i].listed);
+		index = (uint32_t)linker->image->bytes;
+		for (uint32_t slot = 0, i = 0; slot <= WPL_IDS_INDEX_SLOTS; slot++) {
+			uint32_t offset;
+
+			while (i < count && listings[i].slot < slot)
+				i++;
+			offset = first + i * (uint32_t)sizeof(struct wpl_ids_listed);
+			WPL_IDS_PUSH(linker->image, offset);
+		}
+	}
+	linker->image->failed |= vector.failed;
+	free(vector.data);
+	return index;
+}
+
+/* ---- Groups ---- */
+
+static bool belongs(const struct wpl_ids_entry *entry, uint32_t direction, uint32_t group)
+{
+	const struct wpl_ids_rule *rule = &entry->rule;
+	uint32_t protocol = rule->traits & (WPL_IDS_TCP | WPL_IDS_UDP | WPL_IDS_ICMP);
+
+	if (rule->traits & (direction ? WPL_IDS_TO_SERVER : WPL_IDS_TO_CLIENT))
+		return false;
+	if (rule->flags & WPL_IDS_ON_UNIT) {
+		uint32_t place = group - WPL_IDS_GROUP_UNITS;
+
+		return group >= WPL_IDS_GROUP_UNITS &&
+		       place % WPL_IDS_UNIT_SOURCES == entry->source &&
+		       (entry->phases >> place / WPL_IDS_UNIT_SOURCES & 1);
+	}
+	switch (group) {
+	case WPL_IDS_GROUP_STREAM:
+		return !(protocol & ~WPL_IDS_TCP) && !(rule->flags & WPL_IDS_ON_PACKET);
+	case WPL_IDS_GROUP_TCP:
+		return !(protocol & ~WPL_IDS_TCP) && (rule->flags & WPL_IDS_ON_PACKET);
+	case WPL_IDS_GROUP_UDP:
+		return !(protocol & ~WPL_IDS_UDP);
+	case WPL_IDS_GROUP_IP:
+		return !(protocol & ~WPL_IDS_ICMP);
+	case WPL_IDS_GROUP_EMPTY:
+		return !entry->needs_payload;
+	default:
+		return false;
+	}
+}
+
+/* Members with one literal come to lie side by side, and those with none come first. */
+static int compare_patterns(const struct linker *linker, uint32_t a, uint32_t b)
+{
+	const struct wpl_ids_pattern *left = &linker->entries[a].pattern;
+	const struct wpl_ids_pattern *right = &linker->entries[b].pattern;
+	int order = compare(left->len, right->len);
+
+	if (order || !left->len)
+		return order;
+	order = compare(left->nocase, right->nocase);
+	order = order ? order : compare(left->offset, right->offset);
+	order = order ? order : compare(left->depth, right->depth);
+	return order ? order : memcmp(at(linker, left->text), at(linker, right->text), left->len);
+}
+
+static int compare_members(const void *a, const void *b, void *linker)
+{
+	uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+	int order = compare_patterns(linker, left, right);
+
+	return order ? order : compare(left, right);
+}
+
+static uint32_t write_screens(const struct linker *linker, const uint32_t *members, uint32_t count)
+{
+	uint32_t first = wpl_ids_append(linker->image, NULL, 0, 8);
+
+	for (uint32_t i = 0; i < count; i++) {
+		struct wpl_ids_screen screen = linker->entries[members[i]].screen;
+
+		screen.following = count - 1 - i;
+		WPL_IDS_PUSH(linker->image, screen);
+	}
+	return first;
+}
+
+/* `literals` has room for one for each member. */
+static int write_group(struct linker *linker, uint32_t *members, uint32_t count,
+                       struct wpl_literal *literals, struct wpl_ids_group *group)
+{
+	struct wpl_literal_set *set;
+	uint32_t n_literals = 0;
+	int error;
+
+	qsort_r(members, count, sizeof(*members), compare_members, linker);
+	for (uint32_t first = 0, end = 0; first < count; first = end) {
+		const struct wpl_ids_pattern *pattern = &linker->entries[members[first]].pattern;
+		uint32_t screens;
+
+		while (end < count && compare_patterns(linker, members[first], members[end]) == 0)
+			end++;
+		screens = write_screens(linker, members + first, end - first);
+		if (!pattern->len) {
+			group->others = screens;
+			continue;
+		}
+		literals[n_literals] = (struct wpl_literal){NULL,           pattern->len,
+		                                            screens,        pattern->offset,
+		                                            pattern->depth, pattern->nocase};
+		members[n_literals++] = pattern->text; /* the image may yet move */
+	}
+	if (!n_literals)
+		return 0;
+	for (uint32_t i = 0; i < n_literals; i++)
+		literals[i].bytes = at(linker, members[i]);
+	error = wpl_literals_compile(literals, n_literals, &set);
+	if (error)
+		return error;
+	group->literals = wpl_ids_append(linker->image, set, set->bytes, WPL_LITERALS_ALIGN);
+	free(set);
+	return 0;
+}
+
+static int write_groups(struct linker *linker, struct wpl_ids_image *header)
+{
+	uint32_t *members = calloc(linker->count + 1, sizeof(*members));
+	struct wpl_literal *literals = calloc(linker->count + 1, sizeof(*literals));
+	int error = members && literals ? 0 : -ENOMEM;
+
+	for (uint32_t i = 0; i < 2 * WPL_IDS_N_GROUPS && !error; i++) {
+		uint32_t direction = i % 2, group = i / 2, count = 0;
+		uint32_t place = group - WPL_IDS_GROUP_UNITS;
+
+		for (uint32_t rule = 0; rule < linker->count; rule++)
+			if (linker->homes[rule] == IN_GROUPS &&
+			    belongs(&linker->entries[rule], direction, group))
+				members[count++] = rule;
+		if (count && group >= WPL_IDS_GROUP_UNITS)
+			header->unit_groups[direction][place / WPL_IDS_UNIT_SOURCES] |=
+				WPL_BUF_BIT(place % WPL_IDS_UNIT_SOURCES);
+		error = write_group(linker, members, count, literals,
+		                    &header->groups[direction][group]);
+	}
+	free(members);
+	free(literals);
+	return error;
+}
+
+int wpl_ids_link(struct wpl_ids_compiler *compiler, struct wpl_ids_image *header)
+{
+	struct linker linker = {&compiler->image, compiler->entries.data,
+	                        (uint32_t)(compiler->entries.bytes / sizeof(struct wpl_ids_entry)),
+	                        NULL};
+	int error;
+
+	if (linker.count >= WPL_IDS_MAX_RULES)
+		return -E2BIG;
+	linker.homes = malloc(linker.count + 1);
+	if (!linker.homes)
+		return -ENOMEM;
+	if (linker.count)
+		qsort(linker.entries, linker.count, sizeof(*linker.entries), compare_entries);
+	header->n_rules = linker.count;
+	header->rules = wpl_ids_append(linker.image, NULL, 0, 64);
+	for (uint32_t i = 0; i < linker.count; i++) {
+		struct wpl_ids_entry *entry = &linker.entries[i];
+
+		linker.homes[i] = study_needs(compiler, &linker, entry)
+		                          ? choose_home(&linker, entry)
+		                          : NOWHERE;
+		entry->screen.candidate |= i << 8;
+		/* A literal's place counts from the start of a message only in an anchored rule. */
+		if (entry->source == WPL_IDS_RAW && !entry->pattern.depth)
+			entry->pattern.offset = 0;
+		WPL_IDS_PUSH(linker.image, entry->rule);
+	}
+	header->by_address[BY_SRC] = write_index(&linker, BY_SRC);
+	header->by_address[BY_DST] = write_index(&linker, BY_DST);
+	error = write_groups(&linker, header);
+	free(linker.homes);
+	return error;
+}

@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Finding the rules that may match, and trying them in their order. The whole group calls.
+ *
+ * The threads take a screen each, and gather those that pass as candidates. If these outgrow their
+ * list, they are tried in several rounds, each in order.
+ */
+#ifndef WPL_IDS_SEARCH_H
+#define WPL_IDS_SEARCH_H
+
+#include "ids_rule.h"
+#include "literals/literals_dp.h"
+
+#define WPL_IDS_WIDEST_GROUP 32u
+
+WPL_DP_CALL void wpl_ids_try_candidates(struct wpl_ids_work *work)
+{
+	struct wpl_ids_scratch *scratch = work->match.scratch;
+	uint32_t count = work->n_candidates, last = WPL_NONE;
+
+	work->n_candidates = 0;
+	wpl_group_sync();
+	for (uint32_t i = wpl_group_rank(); i < count; i += WPL_GROUP) {
+		uint32_t mine = scratch->candidates[i], place = 0;
+
+		for (uint32_t other = 0; other < count; other++)
+			place += scratch->candidates[other] < mine + (other < i);
+		scratch->sorted[place] = mine;
+	}
+	wpl_group_sync();
+	for (uint32_t i = 0; i < count && !work->passes; i++) {
+		uint32_t candidate = scratch->sorted[i], need = candidate & UINT8_MAX;
+
+		if (need && !(work->state.summary >> (need - 1) & 1))
+			work->put_off = true;
+		else if (candidate != last)
+			wpl_ids_try_rule(work, candidate >> 8);
+		last = candidate;
+	}
+	wpl_group_sync();
+	wpl_ids_spent(work, WPL_IDS_NS_RULES);
+}
+
+WPL_DP void wpl_ids_settle(struct wpl_ids_work *work)
+{
+	if (work->n_candidates)
+		wpl_ids_try_candidates(work);
+}
+
+/* Before each row of a list. A round ends at the same place whatever the size of the group. */
+WPL_DP void wpl_ids_make_room(struct wpl_ids_work *work, uint32_t row)
+{
+	if (row % WPL_IDS_WIDEST_GROUP == 0 &&
+	    work->n_candidates > WPL_IDS_CANDIDATES_MAX - WPL_IDS_WIDEST_GROUP)
+		wpl_ids_try_candidates(work);
+}
+
+/* Each thread offers a screen, or NULL. */
+WPL_DP void wpl_ids_offer(struct wpl_ids_work *work, const struct wpl_ids_screen *screen,
+                          uint32_t len)
+{
+	bool passes = screen && wpl_ids_screen_passes(screen, &work->ends, len);
+	uint32_t passed = wpl_group_ballot(passes);
+
+	if (!passed)
+		return;
+	if (passes)
+		work->match.scratch
+			->candidates[work->n_candidates +
+		                     wpl_count_bits(passed & ((1u << wpl_group_rank()) - 1))] =
+			screen->candidate;
+	work->n_candidates += wpl_count_bits(passed);
+}
+
+WPL_DP_CALL void wpl_ids_screen_list(struct wpl_ids_work *work, uint32_t list, uint32_t len)
+{
+	const struct wpl_ids_screen *screens =
+		(const struct wpl_ids_screen *)wpl_ids_at(work->match.image, list);
+	uint32_t count = screens->following + 1;
+
+	for (uint32_t row = 0; row < count; row += WPL_GROUP) {
+		uint32_t i = row + wpl_group_rank();
+
+		wpl_ids_make_room(work, row);
+		wpl_ids_offer(work, i < count ? &screens[i] : NULL, len);
+	}
+}
+
+/* `len` is what screens hold against a rule's dsize or bsize. */
+WPL_DP_CALL void wpl_ids_scan(struct wpl_ids_work *work, uint32_t literals, const uint8_t *bytes,
+                              uint32_t scanned, uint32_t offset, uint32_t len)
+{
+	struct wpl_literal_scan scan;
+	uint32_t list;
+
+	wpl_literals_begin(&scan,
+	                   (const struct wpl_literal_set *)wpl_ids_at(work->match.image, literals),
+	                   bytes, scanned, offset);
+	while ((list = wpl_literals_next(&scan)) != WPL_NONE)
+		wpl_ids_screen_list(work, list, len);
+}
+
+WPL_DP void wpl_ids_search(struct wpl_ids_work *work, uint32_t index, const uint8_t *bytes,
+                           uint32_t len)
+{
+	struct wpl_ids_group group = work->match.image->groups[work->ends.direction][index];
+
+	if (group.literals && len)
+		wpl_ids_scan(work, group.literals, bytes, len, 0, len);
+	if (group.others)
+		wpl_ids_screen_list(work, group.others, len);
+}
+
+/* Far from the start of a message, where no anchored literal lies. */
+#define WPL_IDS_FAR_OFFSET (1u << 30)
+
+WPL_DP_CALL void wpl_ids_search_raw(struct wpl_ids_work *work, uint32_t index)
+{
+	const struct wpl_ids_image *image = work->match.image;
+	struct wpl_ids_group group = image->groups[work->ends.direction][index];
+	struct wpl_ids_raw raw = work->raw;
+
+	if (group.literals && raw.start) {
+		uint32_t longest =
+			((const struct wpl_literal_set *)wpl_ids_at(image, group.literals))
+				->longest;
+
+		wpl_ids_scan(work, group.literals, raw.bytes,
+		             raw.midway ? raw.len : wpl_min(raw.len, raw.start + longest - 1),
+		             WPL_IDS_FAR_OFFSET, 0);
+	}
+	if (group.literals && !raw.midway)
+		wpl_ids_scan(work, group.literals, raw.bytes + raw.start, raw.len - raw.start, 0,
+		             0);
+	if (group.others)
+		wpl_ids_screen_list(work, group.others, 0);
+	wpl_ids_spent(work, WPL_IDS_NS_PREFILTER_STREAMS);
+}
+
+/* Gather the rules on single packets. Without `reads`, the payload counts as absent. */
+WPL_DP_CALL void wpl_ids_search_packet(struct wpl_ids_work *work, bool reads)
+{
+	const struct wpl_ids_packet *packet = work->packet;
+	const struct wpl_ids_ends *ends = &work->ends;
+	const struct wpl_ids_listed *listed = NULL;
+	uint32_t len = packet->end - packet->payload;
+
+	wpl_ids_search(work,
+	               !reads || !len               ? WPL_IDS_GROUP_EMPTY
+	               : ends->traits & WPL_IDS_TCP ? WPL_IDS_GROUP_TCP
+	               : ends->traits & WPL_IDS_UDP ? WPL_IDS_GROUP_UDP
+	                                            : WPL_IDS_GROUP_IP,
+	               packet->bytes + packet->payload, len);
+	for (uint32_t end = 0; end < 2; end++) {
+		uint32_t count = wpl_ids_listed(work->match.image, ends, end, &listed);
+
+		for (uint32_t row = 0; row < count; row += WPL_GROUP) {
+			uint32_t i = row + wpl_group_rank();
+
+			wpl_ids_make_room(work, row);
+			wpl_ids_offer(work,
+			              i < count ? wpl_ids_listed_screen(work->match.image,
+			                                                &listed[i], ends, end)
+			                        : NULL,
+			              len);
+		}
+	}
+	wpl_ids_spent(work, WPL_IDS_NS_PREFILTER_PACKETS);
+}
+
+/* Gather the rules that the parser's unit completes. */
+WPL_DP_CALL void wpl_ids_search_unit(struct wpl_ids_work *work)
+{
+	const struct wpl_unit *unit = &work->parser.unit;
+	uint32_t phase =
+		unit->kind == WPL_UNIT_HTTP_BODY || unit->kind == WPL_UNIT_TLS_CERTIFICATES;
+	uint32_t first = WPL_IDS_GROUP_UNITS + phase * WPL_IDS_UNIT_SOURCES;
+	uint64_t sources = work->match.image->unit_groups[work->ends.direction][phase];
+
+	if (sources & WPL_BUF_BIT(WPL_IDS_RAW))
+		wpl_ids_search_raw(work, first + WPL_IDS_RAW);
+	for (sources &= unit->present & (WPL_BUF_BIT(WPL_IDS_RAW) - 1); sources;
+	     sources &= sources - 1) {
+		uint32_t source = wpl_lowest_bit(sources);
+
+		for (struct wpl_bytes bytes = wpl_unit_buffer(unit, source); bytes.data;
+		     bytes = wpl_unit_another(unit, bytes))
+			wpl_ids_search(work, first + source, bytes.data, bytes.len);
+	}
+	wpl_ids_spent(work, WPL_IDS_NS_PREFILTER_BUFFERS);
+}
+
+#endif
