@@ -2,8 +2,10 @@
 
 """Every port must send the frames that Open vSwitch's does, and every flow count the same."""
 
+import contextlib
 import hashlib
 import random
+import struct
 import sys
 from collections import Counter
 from pathlib import Path
@@ -23,6 +25,34 @@ RECORDED = {
     (1, False): "fcf6d71f0f97159acaa47c78fffda811",
     (2, True): "28fbe1049373dcb30f5d58a656c26581",
 }
+
+# Each flow writes its number into the frame.
+REAL_FLOWS = "".join(
+    f"priority={100 - number},{match},actions=mod_dl_src:2:0:0:0:0:{number:x},{actions}\n"
+    for number, (match, actions) in enumerate(
+        [
+            ("ip,nw_frag=yes", "mod_nw_tos:8,2"),
+            ("ipv6,nw_frag=yes", "mod_nw_tos:8,2"),
+            ("tcp,tp_dst=0/0xfc00", "mod_nw_dst:192.0.2.1,mod_tp_dst:8080,2"),
+            ("tcp,tcp_flags=+ack", "mod_nw_src:192.0.2.2,mod_tp_src:1,mod_vlan_vid:9,3"),
+            ("udp,tp_src=1/1", "mod_nw_src:192.0.2.3,mod_tp_src:2,strip_vlan,3"),
+            ("sctp", "mod_tp_dst:3,4"),
+            ("icmp,icmp_type=8", "dec_ttl,4"),
+            # No new address: Open vSwitch leaves the checksum of an atomic fragment as it was.
+            ("tcp6,tp_src=0/1", "mod_tp_dst:4,2"),
+            ("udp6", "set_field:1::2->ipv6_dst,mod_tp_src:5,3"),
+            ("icmp6,icmp_type=0", "4"),
+            ("ip,nw_proto=0", "4"),
+            ("ipv6,nw_proto=0", "4"),
+            ("ip", "mod_nw_dst:192.0.2.4,2"),
+            ("ipv6", "set_field:1::3->ipv6_dst,3"),
+            ("arp,arp_op=1", "set_field:192.0.2.5->arp_spa,4"),
+            ("dl_type=0x5ff", "2"),
+            ("vlan_tci=0x1000/0x1000", "mod_vlan_pcp:1,3"),
+            ("in_port=1", "4"),
+        ]
+    )
+)
 
 
 def digest(sent):
@@ -102,6 +132,18 @@ class Running(Case):
         for modern, options in ((False, ["--names"]), (True, [])):
             self.switch.load(maker.table(600, modern), VERSIONS[modern])
             self.compare(self.switch.dump(VERSIONS[modern], *options), maker.traffic(2000))
+
+    @support.needs_data
+    def test_real_captures(self):
+        frames = []
+        for path in sorted((support.DATA / "pcaps").rglob("*.*cap")):
+            with contextlib.suppress(KeyError, ValueError):
+                link, packets = support.parse_pcap(path.read_bytes())
+                whole = [p.data for p in packets if 14 <= len(p.data) == p.wire_len <= 1500]
+                frames += whole[:60] * (link == support.ETHERNET)
+        frames = [frame + struct.pack("!I", number) for number, frame in enumerate(frames)]
+        self.switch.load(REAL_FLOWS, VERSIONS[False])
+        self.compare(REAL_FLOWS, [frames, [], [], []])
 
     @support.cpu_only
     def test_the_digests_are_those_of_open_vswitch(self):

@@ -138,6 +138,9 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 	error = read_file(build, host, &file);
 	if (!error)
 		error = make_image(build, &file, out);
+	if (!error && !host->table.n_flows)
+		wpl_build_log(build, WPL_LOG_WARNING, "%s has no flows, and what no flow matches is dropped",
+		              build->args[0]);
 	for (struct waiting *next; file.first; file.first = next) {
 		next = file.first->next;
 		free(file.first);

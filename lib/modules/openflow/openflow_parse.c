@@ -5,7 +5,7 @@
 
 #include "openflow_flow.h"
 
-#define SEPARATORS ", \t\r\n"
+#define SEPARATORS ", \t\n\v\f\r"
 #define DEFAULT_PRIORITY 32768
 #define ANY_PROTO 256u
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
@@ -18,26 +18,44 @@ struct reading {
 	const char *needed[WPL_OF_N_NEEDS]; /* by which field */
 };
 
-char *wpl_openflow_next_item(char **cursor, char **value)
+static bool is_separator(char c)
 {
-	char *name = *cursor + strspn(*cursor, SEPARATORS);
-	char *at = name + strcspn(name, ":=(" SEPARATORS);
-	bool bracketed = *at == '(', quoted = false;
-	uint32_t depth = bracketed;
+	return c == ',' || c == ' ' || (c >= '\t' && c <= '\r');
+}
 
-	if (!*name)
-		return NULL;
-	if (*at == ':' || *at == '=' || bracketed)
-		*at++ = 0;
-	for (*value = at; *at; at++) {
+/* The end of a value: a separator outside quotes and brackets, or the last closing bracket. */
+static char *skip_value(char *at, bool bracketed)
+{
+	bool quoted = false;
+
+	for (uint32_t depth = bracketed; *at; at++) {
+		if (*at > ',') /* all that matters here comes before it */
+			continue;
 		quoted ^= *at == '"';
 		if (quoted)
 			continue;
 		depth += (*at == '(') - (*at == ')' && depth);
-		if (!depth &&
-		    (bracketed || *at == ',' || *at == ' ' || (*at >= '\t' && *at <= '\r')))
+		if (!depth && (bracketed || is_separator(*at)))
 			break;
 	}
+	return at;
+}
+
+char *wpl_openflow_next_item(char **cursor, char **value)
+{
+	char *name = *cursor, *at, sign;
+
+	while (is_separator(*name))
+		name++;
+	if (!*name)
+		return NULL;
+	for (at = name; *at > '=' || (*at && !strchr(":=(" SEPARATORS, *at));)
+		at++;
+	sign = *at;
+	if (sign == ':' || sign == '=' || sign == '(')
+		*at++ = 0;
+	*value = at;
+	at = skip_value(at, sign == '(');
 	*cursor = *at ? at + 1 : at;
 	*at = 0;
 	return name;
@@ -237,7 +255,7 @@ static bool read_item(struct reading *reading, const char *name, char *value)
 	const struct wpl_openflow_field *field;
 
 	for (size_t i = 0; !*value && i < COUNT(protocols); i++) {
-		if (!strcmp(name, protocols[i].name)) {
+		if (*name == *protocols[i].name && !strcmp(name, protocols[i].name)) {
 			keep_text(reading, name, value);
 			return read_protocol(reading, &protocols[i]);
 		}
@@ -339,13 +357,13 @@ bool wpl_openflow_parse(struct wpl_openflow_parser *parser, const char *line,
 		actions = strpbrk(actions + 1, "=:") + 1;
 		command->action_text = line + (actions - parser->buffer);
 	}
+	while ((name = wpl_openflow_next_item(&rest, &value)))
+		if (!read_item(&reading, name, value))
+			return false;
 	if (!actions != (command->verb == WPL_OF_DELETE))
 		return wpl_refuse(why,
 		                  actions ? "delete takes no actions"
 		                          : "the flow has no actions: end it with actions=...");
-	while ((name = wpl_openflow_next_item(&rest, &value)))
-		if (!read_item(&reading, name, value))
-			return false;
 	return check_needs(&reading) &&
 	       (!actions || wpl_openflow_parse_actions(&parser->ports, actions, command, why));
 }

@@ -4,7 +4,20 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/random.h>
+
+/* Zeroed, and if possible in huge pages, since every change reads it at random places. */
+static void *allocate_table(size_t count, size_t size)
+{
+	const size_t page = (size_t)2 << 20;
+	uint8_t *table = calloc(count, size);
+
+	if (table && count * size >= 2 * page)
+		madvise(table + -(uintptr_t)table % page, (count * size / page - 1) * page,
+		        MADV_HUGEPAGE);
+	return table;
+}
 
 int wpl_openflow_table_init(struct wpl_openflow_table *table, struct wpl_openflow_room room)
 {
@@ -21,8 +34,8 @@ int wpl_openflow_table_init(struct wpl_openflow_table *table, struct wpl_openflo
 	table->steps_used = 1; /* step 0 stands for none */
 	while (table->bucket_mask < room.flows)
 		table->bucket_mask = 2 * table->bucket_mask + 1;
-	table->buckets = calloc(table->bucket_mask + 1, sizeof(*table->buckets));
-	table->notes = calloc(table->max_flows, sizeof(*table->notes));
+	table->buckets = allocate_table(table->bucket_mask + 1, sizeof(*table->buckets));
+	table->notes = allocate_table(table->max_flows, sizeof(*table->notes));
 	table->classifier = wpl_classifier_create(WPL_OF_KEY_WORDS, seed);
 	if (!table->buckets || !table->notes || !table->classifier)
 		return -ENOMEM;
@@ -34,7 +47,7 @@ int wpl_openflow_table_init(struct wpl_openflow_table *table, struct wpl_openflo
 	flows_at = sizeof(*image) + classifier_bytes;
 	steps_at = flows_at + table->max_flows * sizeof(struct wpl_openflow_flow);
 	table->image_bytes = steps_at + table->max_steps * sizeof(struct wpl_openflow_step);
-	table->image = image = calloc(1, table->image_bytes);
+	table->image = image = allocate_table(1, table->image_bytes);
 	if (!image)
 		return -ENOMEM;
 	image->flows_at = flows_at;
