@@ -107,6 +107,18 @@ static struct wpl_chain *free_slot(struct wpl_engine *engine)
 	return NULL;
 }
 
+void wpl_chain_fit_copies(struct wpl_engine *engine)
+{
+	uint32_t copies = 0;
+
+	for (uint32_t i = 0; i < engine->n_places; i++)
+		copies += engine->places[i].rules->compiled.most_copies;
+	/* The packet itself may need the spill area too. */
+	for (uint32_t i = 0; i < engine->opts.lanes && engine->lanes[i]->view.spill; i++)
+		wpl_store(&engine->lanes[i]->slice_bytes,
+		          WPL_SPILL_BYTES / (1 + wpl_max(copies, 1)));
+}
+
 int wpl_chain_publish(struct wpl_engine *engine)
 {
 	struct wpl_chain *chain = free_slot(engine);
@@ -141,6 +153,7 @@ int wpl_chain_publish(struct wpl_engine *engine)
 		generation.fetch_bytes =
 			RTE_MAX(generation.fetch_bytes, rules->compiled.fetch_bytes);
 	}
+	wpl_chain_fit_copies(engine);
 	chain->generation_dev =
 		wpl_device_upload(engine, &generation, sizeof(generation), sizeof(generation));
 	if (!chain->generation_dev)

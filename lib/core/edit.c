@@ -93,6 +93,24 @@ static int send_patches(struct wpl_engine *engine, const struct wpl_rules *rules
 	return 0;
 }
 
+/* Bring the changes to the data path, and free the edit. */
+static int publish(struct wpl_engine *engine, struct wpl_rules *rules, struct wpl_edit *edit)
+{
+	int error = 0;
+
+	if (engine->phase == WPL_RUNNING && count_lines(rules, edit)) {
+		wpl_chain_fit_copies(engine);
+		if (engine->kind == WPL_ENGINE_CPU)
+			apply_on_cpu(engine, rules, edit);
+		else
+			error = send_patches(engine, rules, edit);
+	}
+	if (rules->module->edited)
+		rules->module->edited(&rules->compiled);
+	free(edit->lines);
+	return error;
+}
+
 int wpl_engine_edit(struct wpl_engine *engine, const char *stage, const char *const *commands,
                     uint32_t n_commands)
 {
@@ -116,14 +134,23 @@ int wpl_engine_edit(struct wpl_engine *engine, const char *stage, const char *co
 		                ? place->module->edit(&build, &place->rules->compiled, commands[i],
 		                                      &edit)
 		                : wpl_fail(-EINVAL, "command %u is NULL", i);
-	if (engine->phase == WPL_RUNNING && count_lines(place->rules, &edit)) {
-		if (engine->kind == WPL_ENGINE_CPU)
-			apply_on_cpu(engine, place->rules, &edit);
-		else if (send_patches(engine, place->rules, &edit))
-			error = -EIO;
+	return publish(engine, place->rules, &edit) ? -EIO : error;
+}
+
+int wpl_stages_tend(struct wpl_engine *engine)
+{
+	int error = 0;
+
+	for (uint32_t i = 0; !error && i < engine->n_places; i++) {
+		struct wpl_rules *rules = engine->places[i].rules;
+		struct wpl_edit edit = {NULL, 0, 0, false};
+		struct wpl_build build;
+
+		if (!rules->module->tend)
+			continue;
+		build = wpl_build_of(engine, rules);
+		rules->module->tend(&build, &rules->compiled, &edit);
+		error = publish(engine, rules, &edit);
 	}
-	if (place->module->edited)
-		place->module->edited(&place->rules->compiled);
-	free(edit.lines);
 	return error;
 }

@@ -182,14 +182,19 @@ uint32_t wpl_burst_packets(const struct wpl_engine *engine);
 /* The width of the schedule's length bins; 0 if bursts stay in arrival order. */
 uint32_t wpl_bin_bytes(const struct wpl_engine *engine);
 
+/* edit.c: call each module's `tend`, and publish what it changes. */
+
+int wpl_stages_tend(struct wpl_engine *engine);
+
 /* rules.c */
 
 struct wpl_place *wpl_find_place(struct wpl_engine *engine, const char *name);
 /* The loaded stages whose modules have this flag. */
 uint32_t wpl_count_stages(const struct wpl_engine *engine, uint32_t flag);
 struct wpl_build wpl_build_of(struct wpl_engine *engine, const struct wpl_rules *rules);
-/* Free their copy on the device. */
+/* Call their module's `start`. */
 int wpl_rules_start(struct wpl_engine *engine, struct wpl_rules *rules);
+/* Free their copy on the device. */
 void wpl_rules_unload(struct wpl_engine *engine, struct wpl_rules *rules);
 void wpl_rules_release(struct wpl_engine *engine, struct wpl_rules *rules);
 
@@ -206,6 +211,8 @@ int wpl_chain_plan(struct wpl_engine *engine);
 int wpl_chain_prepare(struct wpl_engine *engine);
 /* Make the places' rules the current chain. */
 int wpl_chain_publish(struct wpl_engine *engine);
+/* Keep slices so small that all the copies of their packets have room. */
+void wpl_chain_fit_copies(struct wpl_engine *engine);
 /* Free the replaced chains that nothing uses; with `all`, once nothing runs, every chain. */
 void wpl_chain_reap(struct wpl_engine *engine, bool all);
 bool wpl_chain_has_jobs(struct wpl_engine *engine);

@@ -158,7 +158,7 @@ static bool fits(const struct wpl_lane *lane, const struct rte_mbuf *mbuf)
 
 	return (!lane->rx.slice_bytes ||
 	        (uint64_t)lane->rx.slice_bytes + mbuf->pkt_len + WPL_ARENA_OVERHEAD <=
-	                lane->slice_bytes) &&
+	                wpl_load(&lane->slice_bytes)) &&
 	       (!lane->rx.n_segments || lane->rx.n_segments + segments <= WPL_MAX_SEGMENTS);
 }
 
@@ -200,7 +200,7 @@ static uint32_t add_plain(struct wpl_lane *lane, struct wpl_item *item, struct r
 	const struct rte_mempool *pool = lane->rx.pool;
 	uint32_t most = wpl_min(count, wpl_min(lane->burst_packets - lane->rx.count,
 	                                       WPL_SLICE - lane->rx.count % WPL_SLICE));
-	uint32_t bytes = lane->rx.slice_bytes, limit = lane->slice_bytes;
+	uint32_t bytes = lane->rx.slice_bytes, limit = wpl_load(&lane->slice_bytes);
 	bool rewrites = lane->view.spill;
 	uint32_t i;
 

@@ -40,6 +40,7 @@ struct wpl_build wpl_build_of(struct wpl_engine *engine, const struct wpl_rules 
 		.n_links = engine->n_links,
 		.lanes = engine->opts.lanes,
 		.ordered = engine->opts.ordered,
+		.wall_clock = ports && !engine->opts.clock,
 		.ports = ports,
 	};
 }

@@ -242,7 +242,8 @@ int wpl_engine_check(struct wpl_engine *engine)
 	WPL_CONTROL_CALL(engine);
 	int error = wpl_check_kernel(engine);
 
-	if (!error && engine->phase == WPL_RUNNING)
-		wpl_chain_reap(engine, false);
-	return error;
+	if (error || engine->phase != WPL_RUNNING)
+		return error;
+	wpl_chain_reap(engine, false);
+	return wpl_stages_tend(engine);
 }

@@ -75,6 +75,13 @@ static void timeouts_follow_the_packets_one_by_one(void **state)
 	run_frames(rig, frames, FRAMES);
 	for (uint32_t i = 0; i < FRAMES; i++)
 		assert_int_equal(rig->outputs[i].result.line, model_line(flows, &frames[i]));
+	/* This takes the expired flows out of the search, which changes no verdict and no count. */
+	rig_ok(rig->engine, wpl_engine_check(rig->engine));
+	for (uint32_t i = 0; i < SERVICES; i++)
+		frames[i] = (struct frame){.dport = i, .time_ns = now};
+	run_frames(rig, frames, SERVICES);
+	for (uint32_t i = 0; i < SERVICES; i++)
+		assert_int_equal(rig->outputs[i].result.line, model_line(flows, &frames[i]));
 	assert_int_equal(wpl_engine_rule_hits(rig->engine, "openflow", hits, SERVICES * LAYERS),
 	                 SERVICES * LAYERS);
 	for (uint32_t i = 0; i < SERVICES * LAYERS; i++) {

@@ -102,10 +102,11 @@ class Offline(support.Case):
         written = [packet.data for packet in support.read_pcap(self.dir / "out.pcap")]
         self.assertEqual(written, [*frames[4:8], copy, frames[8]])
 
-    def test_the_trace_has_the_ports_of_every_copy(self):
-        flows = self.file("flows", "actions=2,mod_vlan_vid:1,3,mod_vlan_vid:2,4")
-        verdicts = self.verdicts([udp_frame(53)] * 2000, "--openflow", flows)
-        self.assertEqual(verdicts, [(1, [1, 2, 3])] * 2000)
+    def test_every_copy_has_room_and_is_in_the_trace(self):
+        actions = ",".join(f"mod_vlan_vid:{port},{port}" for port in range(2, 9))
+        flows = self.file("flows", f"actions={actions}")
+        verdicts = self.verdicts([udp_frame(53, bytes(1400))] * 1000, "--openflow", flows)
+        self.assertEqual(verdicts, [(1, list(range(1, 8)))] * 1000)
 
     def test_the_data_of_a_later_fragment_stays(self):
         frame = udp_frame(53, bytes(20))

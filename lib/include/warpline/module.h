@@ -68,7 +68,8 @@ struct wpl_build {
 	uint32_t n_links;
 	uint32_t lanes;
 	bool ordered;
-	uint64_t ports; /* bit N: port N has been attached */
+	bool wall_clock; /* packets carry the time of CLOCK_REALTIME */
+	uint64_t ports;  /* bit N: port N has been attached */
 };
 
 /* What it makes. The engine zeroes this first, and frees `image` and `rule_lines` with free(). */
@@ -98,6 +99,9 @@ struct wpl_compiled {
 	 */
 	uint32_t late_rank;
 	uint32_t wants; /* enum wpl_wants; generation->wants has those of all stages */
+	/* The most wpl_emit()s of a packet's size for one packet, if over 1. An edit may raise it.
+	 */
+	uint32_t most_copies;
 	/* The image depends on the link types: compile again when one is added. */
 	bool per_link;
 	/* It holds keys: every copy of it is erased before it is freed. */
@@ -145,6 +149,9 @@ struct wpl_module {
 	 */
 	void (*format_event)(const struct wpl_compiled *stage, const struct wpl_event *event,
 	                     FILE *out);
+	/* Optional. An edit of the module's own, as often as wpl_engine_check() is called. */
+	void (*tend)(const struct wpl_build *build, struct wpl_compiled *stage,
+	             struct wpl_edit *edit);
 	/* Optional. Answer wpl_engine_report(). */
 	int (*report)(const struct wpl_build *build, struct wpl_compiled *stage,
 	              const char *request, FILE *out);

@@ -9,11 +9,13 @@
 #include "text/reader.h"
 
 #define SPARE_STEPS_PER_FLOW 8u
+#define TEND_EVERY_NS 100000000u
 
 struct host {
 	struct wpl_openflow_table table;
 	struct wpl_openflow_parser parser;
 	struct wpl_named_ports named;
+	uint64_t tended_ns;
 };
 
 /* The file's commands wait here until the table's size is known, each as this and what follows. */
@@ -115,6 +117,7 @@ static int make_image(const struct wpl_build *build, const struct file *file,
 			                       change.why.text);
 		wpl_name_ports(&host->named, at->command.named_ports, at->command.terms.line);
 	}
+	out->most_copies = wpl_max(host->table.most_outputs, 1) - 1;
 	return 0;
 }
 
@@ -139,7 +142,8 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 	if (!error)
 		error = make_image(build, &file, out);
 	if (!error && !host->table.n_flows)
-		wpl_build_log(build, WPL_LOG_WARNING, "%s has no flows, and what no flow matches is dropped",
+		wpl_build_log(build, WPL_LOG_WARNING,
+		              "%s has no flows, and what no flow matches is dropped",
 		              build->args[0]);
 	for (struct waiting *next; file.first; file.first = next) {
 		next = file.first->next;
@@ -155,7 +159,8 @@ static int start(const struct wpl_build *build, struct wpl_compiled *stage)
 
 	for (uint32_t i = 0; i < host->parser.ports.count; i++)
 		wpl_name_ports(&host->named, (uint64_t)1 << host->parser.ports.names[i].port, 0);
-	if (!build->ordered)
+	image->keeps_time = !build->wall_clock;
+	if (build->wall_clock)
 		wpl_openflow_read_clock(build, &host->table, &image->clock);
 	return wpl_settle_ports(build, &host->named, build->args[0], &image->ports);
 }
@@ -185,12 +190,26 @@ static int edit(const struct wpl_build *build, struct wpl_compiled *stage, const
 	    !wpl_openflow_apply(&change, &command))
 		return wpl_build_error(build, NULL, 0, "%s: %s", wpl_quote(text).text,
 		                       change.why.text);
+	stage->most_copies = wpl_max(host->table.most_outputs, 1) - 1;
 	if (named->ports & ~image->ports) {
 		image->ports |= named->ports;
 		wpl_edit_touch(changes, offsetof(struct wpl_openflow_image, ports),
 		               sizeof(image->ports));
 	}
 	return 0;
+}
+
+static void tend(const struct wpl_build *build, struct wpl_compiled *stage,
+                 struct wpl_edit *changes)
+{
+	struct host *host = stage->host;
+	struct wpl_openflow_change change = {
+		.table = &host->table, .build = build, .edit = changes};
+
+	if (!host->table.n_timed || wpl_clock_ns() - host->tended_ns < TEND_EVERY_NS)
+		return;
+	host->tended_ns = wpl_clock_ns();
+	wpl_openflow_tidy(&change);
 }
 
 static int report(const struct wpl_build *build, struct wpl_compiled *stage, const char *request,
@@ -224,8 +243,6 @@ static const struct wpl_counter_def counters[WPL_OF_N_COUNTERS] = {
                             false},
 	[WPL_OF_LEARN_FULL] = {"openflow.learn_full", "sources that NORMAL had no room to learn",
                                false},
-	[WPL_OF_WITHHELD] = {"openflow.copies_withheld",
-                             "copies not sent, since they would bypass the next stage", false},
 };
 
 static const struct wpl_setting settings[] = {
@@ -252,6 +269,7 @@ const struct wpl_module wpl_openflow_module = {
 	.start = start,
 	.release = release,
 	.edit = edit,
+	.tend = tend,
 	.report = report,
 	.hits = hits,
 };

@@ -40,11 +40,6 @@ WPL_DP_CALL uint64_t wpl_openflow_normal(const struct wpl_ctx *ctx,
 	return ports ? ports : image->ports;
 }
 
-WPL_DP bool wpl_openflow_is_output(struct wpl_openflow_step step)
-{
-	return step.kind >= WPL_OF_OUTPUT && step.kind <= WPL_OF_NORMAL;
-}
-
 /* Only IN_PORT sends a packet back where it came from. */
 WPL_DP uint64_t wpl_openflow_ports_of(const struct wpl_ctx *ctx,
                                       const struct wpl_openflow_image *image,
@@ -68,21 +63,10 @@ WPL_DP struct wpl_openflow_step wpl_openflow_after(const struct wpl_openflow_ima
 	return step.next ? *wpl_openflow_step_at(image, step.next) : end;
 }
 
-WPL_DP bool wpl_openflow_is_last(const struct wpl_ctx *ctx)
-{
-	return ctx->stage_index + 1 == ctx->generation->n_stages;
-}
-
 WPL_DP void wpl_openflow_emit(const struct wpl_ctx *ctx, struct wpl_pkt *pkt, uint64_t ports)
 {
-	uint32_t *copy;
+	uint32_t *copy = (uint32_t *)wpl_emit(ctx, pkt, pkt->len, ports);
 
-	/* A copy meets no further stage, and so would leave unencrypted. */
-	if (!wpl_openflow_is_last(ctx)) {
-		wpl_count(ctx, WPL_OF_WITHHELD, 1);
-		return;
-	}
-	copy = (uint32_t *)wpl_emit(ctx, pkt, pkt->len, ports);
 	if (!copy)
 		return;
 	wpl_pkt_need(pkt, pkt->len);
@@ -175,7 +159,7 @@ WPL_DP_CALL uint32_t wpl_openflow_act(const struct wpl_ctx *ctx, struct wpl_pkt 
 	}
 	if (again || (pkt->ports && step.kind != WPL_OF_END))
 		wpl_openflow_copies(ctx, &work, step, again);
-	if ((pkt->flags & WPL_PKT_CHANGED) && !wpl_openflow_is_last(ctx))
+	if ((pkt->flags & WPL_PKT_CHANGED) && ctx->stage_index + 1 < ctx->generation->n_stages)
 		wpl_openflow_decode_again(pkt);
 	return reason != WPL_NONE ? reason : reserved ? (uint32_t)WPL_OF_RESERVED : step.value;
 }

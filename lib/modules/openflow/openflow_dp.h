@@ -103,22 +103,28 @@ WPL_DP bool wpl_openflow_is_quiet(const struct wpl_ctx *ctx, const struct wpl_op
 	        wpl_learn_is_quiet(ctx, &image->learned, pkt));
 }
 
-/* Begin an ordered lane's turn. True if the packets must be taken one at a time. */
-WPL_DP bool wpl_openflow_take_turn(const struct wpl_ctx *ctx,
+/* The whole team calls it. */
+WPL_DP void wpl_openflow_keep_time(const struct wpl_ctx *ctx,
                                    const struct wpl_openflow_image *image)
 {
 	struct wpl_openflow_clock *clock = (struct wpl_openflow_clock *)&image->clock;
 	const struct wpl_slice *slice = ctx->slice;
-	bool quiet = true;
 
-	wpl_turn_begin(ctx, WPL_TURN_FIRST);
 	if (wpl_rank() == 0 && slice->count && !slice->tick) {
 		if (!wpl_load64(&clock->now_ns))
-			wpl_raise64(&clock->start_ns, slice->pkts[0].time_ns);
+			wpl_compare_swap64(&clock->start_ns, 0, slice->pkts[0].time_ns);
 		wpl_raise64(&clock->now_ns, slice->pkts[slice->count - 1].time_ns | 1);
 	}
 	wpl_sync();
-	WPL_EACH(i, slice->count)
+}
+
+/* The whole team calls it, in its turn. True if the packets must be taken one at a time. */
+WPL_DP bool wpl_openflow_needs_order(const struct wpl_ctx *ctx,
+                                     const struct wpl_openflow_image *image)
+{
+	bool quiet = true;
+
+	WPL_EACH(i, ctx->slice->count)
 		quiet = wpl_openflow_is_quiet(ctx, image, i) && quiet;
 	return wpl_sync_any(!quiet);
 }
@@ -165,7 +171,11 @@ WPL_DP void wpl_openflow_run(const struct wpl_ctx *ctx)
 	bool in_order;
 
 	wpl_openflow_look_up(ctx, image);
-	in_order = ctx->frame->ordered && wpl_openflow_take_turn(ctx, image);
+	if (ctx->frame->ordered)
+		wpl_turn_begin(ctx, WPL_TURN_FIRST);
+	if (image->keeps_time)
+		wpl_openflow_keep_time(ctx, image);
+	in_order = ctx->frame->ordered && wpl_openflow_needs_order(ctx, image);
 	WPL_EACH_OR_IN_ORDER(i, slice->count, in_order)
 	if (wpl_pkt_is_here(ctx, &slice->pkts[i]))
 		wpl_openflow_packet(ctx, image, &slice->pkts[i], slice->keys[i], &meter);

@@ -6,15 +6,16 @@
  * The flows lie in the hash tables of a classifier (dp/classify.h), one for each wildcard pattern
  * or for several that share enough bits, so each can be added or deleted alone. The classifier
  * gives a flow's number. Its record has its counters, its times and the first step of its actions;
- * further steps are linked from a pool. A flow takes about 230 bytes.
+ * further steps are linked from a pool. A flow takes about 240 bytes.
  *
  * Unlike other images, this one has lines that the data path writes: `use` in each record, and the
  * clock. They belong to these flows, so a reload starts them afresh. An edit writes over a `use`
  * only when it gives the record to a new flow.
  *
  * A timeout is judged by the packet that finds the flow, which marks it expired and searches on.
- * The host takes such flows out when it needs their room. In an ordered lane the actions run in a
- * turn, and one packet at a time if a flow expires or NORMAL learns something in that slice.
+ * The host later takes it out of the classifier, and keeps the record until it needs the room. In
+ * an ordered lane the actions run in a turn, and one packet at a time if a flow expires or NORMAL
+ * learns something in that slice.
  */
 #ifndef WPL_OPENFLOW_IMAGE_H
 #define WPL_OPENFLOW_IMAGE_H
@@ -33,7 +34,6 @@ enum wpl_openflow_counter {
 	WPL_OF_NO_ROOM,
 	WPL_OF_EXPIRED,
 	WPL_OF_LEARN_FULL,
-	WPL_OF_WITHHELD,
 	WPL_OF_N_COUNTERS
 };
 
@@ -125,7 +125,8 @@ struct wpl_openflow_flow {
 	struct wpl_openflow_step first;
 };
 
-/* An ordered lane has only its packets' times. Elsewhere the host sets the start, by the wall. */
+/* If packets carry the wall clock's time, the host sets the start. If not, the data path keeps it.
+ */
 struct WPL_ALIGNED(16) wpl_openflow_clock {
 	uint64_t start_ns;
 	uint64_t now_ns; /* 0: no packet yet */
@@ -137,6 +138,7 @@ struct WPL_ALIGNED(128) wpl_openflow_image {
 	uint64_t steps_at;
 	struct wpl_learn_table learned;
 	uint64_t ports; /* that a flood goes to */
+	bool keeps_time;
 	struct wpl_openflow_clock clock;
 };
 
@@ -150,6 +152,11 @@ WPL_DP struct wpl_openflow_step *wpl_openflow_step_at(const struct wpl_openflow_
                                                       uint32_t number)
 {
 	return (struct wpl_openflow_step *)((uintptr_t)image + image->steps_at) + number;
+}
+
+WPL_DP bool wpl_openflow_is_output(struct wpl_openflow_step step)
+{
+	return step.kind >= WPL_OF_OUTPUT && step.kind <= WPL_OF_NORMAL;
 }
 
 WPL_DP bool wpl_openflow_is_timed(const struct wpl_openflow_terms *terms)

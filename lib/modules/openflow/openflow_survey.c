@@ -8,14 +8,12 @@
 
 #include "openflow_table.h"
 
-#define FLOWS_PER_READ 16384u
-
 int wpl_openflow_read_clock(const struct wpl_build *build, const struct wpl_openflow_table *table,
                             struct wpl_openflow_clock *clock)
 {
 	struct timespec now;
 
-	if (build->ordered)
+	if (!build->wall_clock)
 		return wpl_build_read_image(build, offsetof(struct wpl_openflow_image, clock),
 		                            clock, sizeof(*clock));
 	clock_gettime(CLOCK_REALTIME, &now);
@@ -42,15 +40,16 @@ static struct wpl_openflow_sighting sight(const struct wpl_openflow_flow *flow, 
 }
 
 int wpl_openflow_survey(const struct wpl_build *build, const struct wpl_openflow_table *table,
+                        uint32_t first, uint32_t end,
                         void (*visit)(void *user, const struct wpl_openflow_sighting *flow),
                         void *user)
 {
-	struct wpl_openflow_flow *copies = malloc(FLOWS_PER_READ * sizeof(*copies));
+	struct wpl_openflow_flow *copies = malloc(WPL_OF_FLOWS_PER_READ * sizeof(*copies));
 	struct wpl_openflow_clock clock;
 	int error = copies ? wpl_openflow_read_clock(build, table, &clock) : -ENOMEM;
 
-	for (uint32_t first = 0; !error && first < table->n_used; first += FLOWS_PER_READ) {
-		uint32_t count = wpl_min(table->n_used - first, FLOWS_PER_READ);
+	for (; !error && first < end; first += WPL_OF_FLOWS_PER_READ) {
+		uint32_t count = wpl_min(end - first, WPL_OF_FLOWS_PER_READ);
 
 		error = wpl_build_read_image(build,
 		                             table->image->flows_at + first * sizeof(*copies),
@@ -105,7 +104,7 @@ int wpl_openflow_dump(const struct wpl_build *build, const struct wpl_openflow_t
 {
 	struct reader reader = {.table = table, .out = out};
 
-	return wpl_openflow_survey(build, table, dump_flow, &reader);
+	return wpl_openflow_survey(build, table, 0, table->n_used, dump_flow, &reader);
 }
 
 static void note_hits(void *user, const struct wpl_openflow_sighting *flow)
@@ -124,7 +123,8 @@ int wpl_openflow_hits(const struct wpl_build *build, const struct wpl_openflow_t
                       struct wpl_rule_hits *hits, uint32_t max)
 {
 	struct reader reader = {.table = table, .hits = hits, .room = max};
-	int error = max ? wpl_openflow_survey(build, table, note_hits, &reader) : 0;
+	int error =
+		max ? wpl_openflow_survey(build, table, 0, table->n_used, note_hits, &reader) : 0;
 
 	return error ? error : (int)table->n_flows;
 }

@@ -135,8 +135,11 @@ static void write_steps(const struct wpl_openflow_change *change, struct wpl_ope
                         const struct wpl_openflow_command *command)
 {
 	struct wpl_openflow_table *table = change->table;
-	uint32_t next = 0;
+	uint32_t next = 0, outputs = 0;
 
+	for (uint32_t i = 0; i < command->n_steps; i++)
+		outputs += wpl_openflow_is_output(command->steps[i]);
+	table->most_outputs = wpl_max(table->most_outputs, outputs);
 	for (uint32_t i = command->n_steps - 1; i; i--) {
 		uint32_t at = table->free_step ? table->free_step : table->steps_used++;
 		struct wpl_openflow_step *step = wpl_openflow_step_at(table->image, at);
@@ -162,14 +165,38 @@ static char *join(const char *match, const char *actions)
 	return text;
 }
 
+static void retire(struct wpl_openflow_change *change, uint32_t number)
+{
+	struct wpl_openflow_table *table = change->table;
+	struct wpl_classifier_watcher watcher = {touch_classifier, change};
+	struct wpl_classifier_rule rule = rule_of(table, number);
+
+	if (!table->notes[number].retired)
+		wpl_classifier_remove(table->classifier, &rule, &watcher);
+	table->notes[number].retired = true;
+}
+
+static void retire_if_marked(void *change, const struct wpl_openflow_sighting *flow)
+{
+	if (flow->use.expired)
+		retire(change, flow->number);
+}
+
+void wpl_openflow_tidy(struct wpl_openflow_change *change)
+{
+	struct wpl_openflow_table *table = change->table;
+	uint32_t first = table->tidied < table->n_used ? table->tidied : 0;
+
+	table->tidied = wpl_min(first + WPL_OF_FLOWS_PER_READ, table->n_used);
+	wpl_openflow_survey(change->build, table, first, table->tidied, retire_if_marked, change);
+}
+
 static void remove_flow(struct wpl_openflow_change *change, uint32_t number)
 {
 	struct wpl_openflow_table *table = change->table;
 	struct wpl_openflow_note *note = &table->notes[number];
-	struct wpl_classifier_watcher watcher = {touch_classifier, change};
-	struct wpl_classifier_rule rule = rule_of(table, number);
 
-	wpl_classifier_remove(table->classifier, &rule, &watcher);
+	retire(change, number);
 	free_steps(table, number);
 	*find(table, &note->match, note->priority) = note->next;
 	free(note->text);
@@ -189,7 +216,8 @@ static void remove_if_expired(void *change, const struct wpl_openflow_sighting *
 static void sweep(struct wpl_openflow_change *change)
 {
 	if (change->edit && change->table->n_timed)
-		wpl_openflow_survey(change->build, change->table, remove_if_expired, change);
+		wpl_openflow_survey(change->build, change->table, 0, change->table->n_used,
+		                    remove_if_expired, change);
 }
 
 static bool has_room(const struct wpl_openflow_table *table,
@@ -224,8 +252,8 @@ static void write_record(const struct wpl_openflow_change *change, uint32_t numb
 	struct wpl_openflow_flow *flow = wpl_openflow_flow_at(table->image, number);
 	struct wpl_openflow_clock clock = {0, 0};
 
-	/* An ordered lane's time is a read from the device, which only a timeout is worth. */
-	if (change->edit && (!change->build->ordered || wpl_openflow_is_timed(&command->terms)))
+	/* The packets' time is a read from the device, which only a timeout is worth. */
+	if (change->edit && (change->build->wall_clock || wpl_openflow_is_timed(&command->terms)))
 		wpl_openflow_read_clock(change->build, table, &clock);
 	flow->use = (struct wpl_openflow_use){.serial = ++table->serial};
 	flow->terms = command->terms;
@@ -257,6 +285,7 @@ static bool add(struct wpl_openflow_change *change, const struct wpl_openflow_co
 	note->match = command->match;
 	note->priority = command->priority;
 	note->cookie = command->cookie;
+	note->retired = false;
 	note->text = join(command->match_text, command->action_text);
 	rule = rule_of(table, number);
 	if (!note->text)

@@ -18,6 +18,7 @@ struct wpl_openflow_note {
 	char *text;    /* its match, a zero, and its actions; NULL: the record is free */
 	uint32_t next; /* + 1: in its bucket, or among the free */
 	uint16_t priority;
+	bool retired; /* it has expired, and left the classifier */
 };
 
 struct wpl_openflow_table {
@@ -37,6 +38,8 @@ struct wpl_openflow_table {
 	uint32_t n_steps;
 	uint32_t free_step;
 	uint32_t serial;
+	uint32_t most_outputs; /* that a flow has had */
+	uint32_t tidied;       /* the flows before this one, in the present round */
 };
 
 /* A table at work. `edit` is NULL while the image is first made. */
@@ -61,7 +64,12 @@ void wpl_openflow_table_free(struct wpl_openflow_table *table);
 bool wpl_openflow_apply(struct wpl_openflow_change *change,
                         const struct wpl_openflow_command *command);
 
+/* Look at some of the flows, and spare lookups those that packets have found expired. */
+void wpl_openflow_tidy(struct wpl_openflow_change *change);
+
 /* openflow_survey.c */
+
+#define WPL_OF_FLOWS_PER_READ 16384u
 
 /* The data path's time. 0 or a negative errno. */
 int wpl_openflow_read_clock(const struct wpl_build *build, const struct wpl_openflow_table *table,
@@ -74,8 +82,9 @@ struct wpl_openflow_sighting {
 	bool expired;
 };
 
-/* Show `visit` each flow with its present counts, by number. 0 or a negative errno. */
+/* Show `visit` each flow from number `first` to before `end`. 0 or a negative errno. */
 int wpl_openflow_survey(const struct wpl_build *build, const struct wpl_openflow_table *table,
+                        uint32_t first, uint32_t end,
                         void (*visit)(void *user, const struct wpl_openflow_sighting *flow),
                         void *user);
 
