@@ -28,4 +28,6 @@ if have_cuda
   bench_sources += custom_target('reader_kernel', input: 'reader/reader_kernel.cu', kwargs: cuda_object)
 endif
 
-executable('warpline-bench', bench_sources, dependencies: [warpline_internal, capture])
+subdir('ipsec')
+
+executable('warpline-bench', bench_sources, dependencies: [warpline_internal, capture, ipsec_mb])

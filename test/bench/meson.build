@@ -4,3 +4,4 @@
 tests += {'file': files('test_bench.py'), 'engine': true}
 tests += {'file': files('test_replay.c'), 'sources': replay_sources}
 tests += {'file': files('test_bench_streams.py'), 'engine': true}
+tests += {'file': files('test_bench_ipsec.py'), 'engine': true}

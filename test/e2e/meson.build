@@ -13,3 +13,6 @@ tests += {'file': files('test_signals.py'), 'engine': true}
 tests += {'file': files('test_captures.py'), 'engine': true}
 tests += {'file': files('test_filter_tcpdump.py'), 'engine': true, 'timeout_s': 400}
 tests += {'file': files('test_firewall_cli.py'), 'engine': true}
+tests += {'file': files('test_ipsec_cli.py'), 'engine': true}
+tests += {'file': files('test_ipsec_scapy.py'), 'engine': true}
+tests += {'file': files('test_ipsec_live.py'), 'engine': true, 'alone': true}

@@ -146,7 +146,7 @@ static int report(const struct wpl_build *build, struct wpl_compiled *stage, con
 	const struct wpl_ipsec_tables *tables = stage->host;
 	int error = 0;
 
-	if (!request || strcmp(request, "sas") != 0)
+	if (request && *request && strcmp(request, "sas") != 0)
 		return wpl_build_error(build, NULL, 0, "the ipsec stage reports only 'sas'");
 	for (uint32_t slot = 0; slot < tables->engine->n_slots && !error; slot++)
 		if (tables->tenants[slot])

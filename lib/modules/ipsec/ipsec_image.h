@@ -24,9 +24,10 @@
 #include "cipher/hmac.h"
 #include "dp/classify.h"
 
-/* X(id, name, drops, help) */
+/* X(id, name, drops, help). The first is no reason to drop, so that 0 can stand for none. */
 /* clang-format off */
 #define WPL_IPSEC_COUNTERS(X) \
+	X(IPSEC_BYPASSED, "ipsec.bypassed", false, "passed in the clear by a bypass policy") \
 	X(IPSEC_DISCARDED, "ipsec.discarded", true, "dropped by a discard policy") \
 	X(IPSEC_NO_POLICY, "ipsec.no_policy", true, "IP that matches no policy") \
 	X(IPSEC_UNPROTECTED, "ipsec.unprotected", true, "came in the clear, against its policy") \
@@ -53,7 +54,6 @@
 	X(ESP_CIPHER_FAILED, "esp.cipher_failed", true, "OpenSSL failed, for lack of memory") \
 	X(ESP_FRAGMENT_TAKEN, "esp.fragment_taken", true, "a fragment of ESP, kept for reassembly") \
 	X(ESP_FRAGMENT_REFUSED, "esp.fragment_refused", true, "a fragment that overlaps, or has no room") \
-	X(IPSEC_BYPASSED, "ipsec.bypassed", false, "passed in the clear by a bypass policy") \
 	X(ESP_ENCRYPTED, "esp.encrypted", false, "packets protected") \
 	X(ESP_DECRYPTED, "esp.decrypted", false, "packets opened and accepted") \
 	X(ESP_FRAGMENTED, "esp.fragmented", false, "protected packets that left in fragments") \

@@ -1,0 +1,5 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "rewrite_dp.h"
+
+#include "catalog.cuh"
