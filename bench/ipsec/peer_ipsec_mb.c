@@ -63,17 +63,18 @@ static uint8_t *icv_of(const struct worker *worker, uint8_t *text, enum directio
 static void check(struct worker *worker, uint8_t *text, enum direction direction)
 {
 	if (direction == INBOUND)
-		worker->failures += memcmp(icv_of(worker, text, OUTBOUND), icv_of(worker, text, INBOUND),
-		                           ICV_BYTES) != 0;
+		worker->failures += memcmp(icv_of(worker, text, OUTBOUND),
+		                           icv_of(worker, text, INBOUND), ICV_BYTES) != 0;
 }
 
-static void run_gcm(struct worker *worker, const struct key *key, uint8_t *text, enum direction direction)
+static void run_gcm(struct worker *worker, const struct key *key, uint8_t *text,
+                    enum direction direction)
 {
 	struct gcm_context_data context;
 
 	(direction == OUTBOUND ? worker->manager->gcm128_enc : worker->manager->gcm128_dec)(
-		&key->gcm, &context, text, text, worker->len, iv, iv, 8, icv_of(worker, text, direction),
-		ICV_BYTES);
+		&key->gcm, &context, text, text, worker->len, iv, iv, 8,
+		icv_of(worker, text, direction), ICV_BYTES);
 	check(worker, text, direction);
 }
 
@@ -84,7 +85,8 @@ static void finish_job(struct worker *worker, const IMB_JOB *job, enum direction
 }
 
 /* The hash covers the ESP header and the IV too: as many bytes as lie before the text here. */
-static void run_cbc(struct worker *worker, const struct key *key, uint8_t *text, enum direction direction)
+static void run_cbc(struct worker *worker, const struct key *key, uint8_t *text,
+                    enum direction direction)
 {
 	const uint32_t before = 24;
 	IMB_JOB *job = IMB_GET_NEXT_JOB(worker->manager);
@@ -108,7 +110,8 @@ static void run_cbc(struct worker *worker, const struct key *key, uint8_t *text,
 	job->u.HMAC._hashed_auth_key_xor_opad = key->pads[1];
 	job->auth_tag_output = icv_of(worker, text, direction);
 	job->auth_tag_output_len_in_bytes = ICV_BYTES;
-	for (job = IMB_SUBMIT_JOB_NOCHECK(worker->manager); job; job = IMB_GET_COMPLETED_JOB(worker->manager))
+	for (job = IMB_SUBMIT_JOB_NOCHECK(worker->manager); job;
+	     job = IMB_GET_COMPLETED_JOB(worker->manager))
 		finish_job(worker, job, direction);
 }
 
@@ -117,10 +120,12 @@ static void run_pass(struct worker *worker, enum direction direction)
 	for (uint32_t i = 0, key = 0; i < worker->count; i++) {
 		if (i + 2 * AHEAD < worker->count) {
 			rte_prefetch0(worker->mbufs[i + 2 * AHEAD]);
-			for (uint32_t at = 0; at < worker->len + 2 * ICV_BYTES; at += RTE_CACHE_LINE_SIZE)
+			for (uint32_t at = 0; at < worker->len + 2 * ICV_BYTES;
+			     at += RTE_CACHE_LINE_SIZE)
 				rte_prefetch1(text_of(worker, i + AHEAD) + at);
 		}
-		(worker->cbc ? run_cbc : run_gcm)(worker, &worker->keys[key], text_of(worker, i), direction);
+		(worker->cbc ? run_cbc : run_gcm)(worker, &worker->keys[key], text_of(worker, i),
+		                                  direction);
 		key = key + 1 == worker->n_keys ? 0 : key + 1;
 	}
 	for (const IMB_JOB *job; (job = IMB_FLUSH_JOB(worker->manager));)
@@ -132,7 +137,8 @@ static int work(void *opaque)
 	struct worker *worker = opaque;
 
 	worker->spent[OUTBOUND] = worker->spent[INBOUND] = 0;
-	for (worker->trips = 0; worker->spent[OUTBOUND] + worker->spent[INBOUND] < 2 * worker->seconds;
+	for (worker->trips = 0;
+	     worker->spent[OUTBOUND] + worker->spent[INBOUND] < 2 * worker->seconds;
 	     worker->trips++) {
 		for (int direction = 0; direction < N_DIRECTIONS; direction++) {
 			double start = now_s();
@@ -154,8 +160,10 @@ static void run_once(struct worker *workers, uint32_t frame_bytes, struct result
 		struct result *result = &results[direction];
 		double mpps = 0;
 
-		for (const struct worker *worker = workers; worker < workers + result->cores; worker++) {
-			mpps += (double)(worker->trips * worker->count) / worker->spent[direction] / 1e6;
+		for (const struct worker *worker = workers; worker < workers + result->cores;
+		     worker++) {
+			mpps += (double)(worker->trips * worker->count) / worker->spent[direction] /
+			        1e6;
 			if (worker->failures)
 				result_fail(result, "the library's ICVs do not verify");
 		}

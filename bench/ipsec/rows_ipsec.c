@@ -29,8 +29,9 @@ struct row {
 };
 
 static const struct row rows[] = {
-	{"rewrite", 0, false, false},     {"esp", N_SAS, false, false}, {"esp-1sa", 1, false, false},
-	{"esp-cbc", N_SAS, false, true}, {"esp-64", N_SAS, true, false},
+	{"rewrite", 0, false, false},   {"esp", N_SAS, false, false},
+	{"esp-1sa", 1, false, false},   {"esp-cbc", N_SAS, false, true},
+	{"esp-64", N_SAS, true, false},
 };
 
 struct inputs {
@@ -54,15 +55,16 @@ static int write_rules(const struct row *row)
 		const char *direction = i % 2 ? "in" : "out";
 		uint32_t sa = i / 2, spi = 1000 + sa;
 
-		fprintf(out, "sp ipv4 %s esp protect %u dst 10.%u.%u.0/%u\nsa %s %u", direction, spi,
-		        sa / 256, sa % 256, row->n_sas > 1 ? 24 : 8, direction, spi);
+		fprintf(out, "sp ipv4 %s esp protect %u dst 10.%u.%u.0/%u\nsa %s %u", direction,
+		        spi, sa / 256, sa % 256, row->n_sas > 1 ? 24 : 8, direction, spi);
 		if (row->cbc) {
 			write_key(out, " cipher_algo aes-128-cbc cipher_key ", 16, spi);
 			write_key(out, " auth_algo sha256-hmac auth_key ", 32, ~spi);
 		} else {
 			write_key(out, " aead_algo aes-128-gcm aead_key ", 20, spi);
 		}
-		fprintf(out, " mode ipv4-tunnel src 192.0.2.1 dst 198.18.%u.%u\n", sa / 256, sa % 256);
+		fprintf(out, " mode ipv4-tunnel src 192.0.2.1 dst 198.18.%u.%u\n", sa / 256,
+		        sa % 256);
 	}
 	if (!out || fclose(out))
 		die(EXIT_FAILED, "cannot write a rule file: %s", strerror(errno));
@@ -73,8 +75,8 @@ static void make_frames(struct frames *frames, uint32_t len, uint64_t state)
 {
 	for (uint32_t i = 0; i < N_FRAMES; i++) {
 		uint8_t *frame = frames_add(frames, len, true);
-		struct tuple tuple = {(uint32_t)mix(++state), 10u << 24 | i % N_SAS << 8 | 1, 1024, 9,
-		                      IPPROTO_UDP};
+		struct tuple tuple = {(uint32_t)mix(++state), 10u << 24 | i % N_SAS << 8 | 1, 1024,
+		                      9, IPPROTO_UDP};
 
 		for (uint32_t at = 0; at < len; at += 8) {
 			uint64_t noise = mix(++state);
@@ -97,30 +99,39 @@ static void *prepare(const struct options *options, uint64_t *memory)
 			continue;
 		/* Small frames get small mbufs, and as many as fill the same memory. */
 		sized.mbuf_bytes = row->small ? SMALL_MBUF_BYTES : RTE_MBUF_DEFAULT_BUF_SIZE;
-		make_frames(&traffic->frames, row->small ? SMALL_FRAME : LARGE_FRAME, options->seed << 32);
+		make_frames(&traffic->frames, row->small ? SMALL_FRAME : LARGE_FRAME,
+		            options->seed << 32);
 		*memory = RTE_MAX(*memory,
-		                  traffic_plan(traffic, &sized, options->workload_bytes / (row->small ? 8 : 1)));
+		                  traffic_plan(traffic, &sized,
+		                               options->workload_bytes / (row->small ? 8 : 1)));
 	}
 	return inputs;
 }
 
-static void name_results(struct result *results, const struct row *row, const char *side, uint32_t cores)
+static void name_results(struct result *results, const struct row *row, const char *side,
+                         uint32_t cores)
 {
-	static const char *const names[][N_DIRECTIONS] = {{"1400B out", "1400B in"}, {"64B out", "64B in"}};
+	static const char *const names[][N_DIRECTIONS] = {{"1400B out", "1400B in"},
+	                                                  {"64B out", "64B in"}};
 
 	for (int i = 0; i < N_DIRECTIONS; i++)
-		results[i] = (struct result){
-			.row = row->name, .input = names[row->small][i], .side = side, .cores = cores};
+		results[i] = (struct result){.row = row->name,
+		                             .input = names[row->small][i],
+		                             .side = side,
+		                             .cores = cores};
 }
 
 static void check_all_were_ciphered(struct wpl_engine *engine __rte_unused,
-                                    const struct workload *workload __rte_unused, struct result *result)
+                                    const struct workload *workload __rte_unused,
+                                    struct result *result)
 {
 	uint64_t encrypted = result_counter(result, "esp.encrypted");
 	uint64_t decrypted = result_counter(result, "esp.decrypted");
 
 	if (encrypted != result->packets / 2 || decrypted != encrypted)
-		result_fail(result, "of %" PRIu64 " packets, %" PRIu64 " were encrypted and %" PRIu64 " decrypted",
+		result_fail(result,
+		            "of %" PRIu64 " packets, %" PRIu64 " were encrypted and %" PRIu64
+		            " decrypted",
 		            result->packets, encrypted, decrypted);
 }
 
@@ -137,7 +148,8 @@ static void run_variant(const struct bench *bench, struct inputs *inputs, const 
 	}
 	name_results(results, row, variant.engine, variant.cores);
 	results[OUTBOUND].variant = results[INBOUND].variant = &variant;
-	shuttle_run(bench->options, chain, &inputs->traffic[row->small], row->n_sas == 1 ? 1 : N_SAS, results);
+	shuttle_run(bench->options, chain, &inputs->traffic[row->small],
+	            row->n_sas == 1 ? 1 : N_SAS, results);
 	for (int i = 0; i < N_DIRECTIONS; i++) {
 		double runs[MAX_RUNS], gbps = 0;
 
@@ -145,19 +157,22 @@ static void run_variant(const struct bench *bench, struct inputs *inputs, const 
 			gbps = median(memcpy(runs, results[i].gbps, sizeof(runs)), results[i].runs);
 		if (!row->n_sas)
 			inputs->limit_gbps[i] = gbps;
-		else if (inputs->limit_gbps[i] > 0 && !row->small && strcmp(variant.engine, "cpu") != 0)
-			result_figure(&results[i], "percent_of_rewrite", 100 * gbps / inputs->limit_gbps[i]);
+		else if (inputs->limit_gbps[i] > 0 && !row->small &&
+		         strcmp(variant.engine, "cpu") != 0)
+			result_figure(&results[i], "percent_of_rewrite",
+			              100 * gbps / inputs->limit_gbps[i]);
 		report_add(bench->report, &results[i]);
 	}
 }
 
-static void run_peer(const struct bench *bench, const struct traffic *traffic, const struct row *row,
-                     uint32_t cores)
+static void run_peer(const struct bench *bench, const struct traffic *traffic,
+                     const struct row *row, uint32_t cores)
 {
 	struct result results[N_DIRECTIONS];
 
 	name_results(results, row, "ipsec-mb", cores);
-	results[OUTBOUND].seconds = results[INBOUND].seconds = RTE_MIN(bench->options->seconds, MAX_PEER_S);
+	results[OUTBOUND].seconds = results[INBOUND].seconds =
+		RTE_MIN(bench->options->seconds, MAX_PEER_S);
 #ifdef HAVE_IPSEC_MB
 	peer_ipsec_mb(traffic, row->n_sas, row->cbc, bench->options->runs, results);
 #else
@@ -180,7 +195,8 @@ static void run_row(const struct bench *bench, struct inputs *inputs, const stru
 	const char *args[] = {path};
 
 	if (row->n_sas)
-		chain = (struct chain){.stages = {{"ipsec", args, 1}}, .conclude = check_all_were_ciphered};
+		chain = (struct chain){.stages = {{"ipsec", args, 1}},
+		                       .conclude = check_all_were_ciphered};
 	for (uint32_t i = 0; options_variant(options, i, &variant); i++)
 		run_variant(bench, inputs, row, &chain, variant);
 	options_variant(options, 0, &variant);
@@ -211,11 +227,9 @@ static void run(void *opaque, const struct bench *bench)
 	free(inputs);
 }
 
-
-
 const struct row_group ipsec_rows = {
-.rows = "rewrite,esp,esp-1sa,esp-cbc,esp-64,ipsec-mb",
-.standard = "",
-.prepare = prepare,
-.run = run,
+	.rows = "rewrite,esp,esp-1sa,esp-cbc,esp-64,ipsec-mb",
+	.standard = "",
+	.prepare = prepare,
+	.run = run,
 };

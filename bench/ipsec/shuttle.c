@@ -62,7 +62,8 @@ void shuttle_check(const struct traffic *traffic, struct result *result)
 		const struct frame *frame = &frames->list[i % frames->count];
 
 		if (mbuf->pkt_len != frame->len ||
-		    memcmp(rte_pktmbuf_mtod(mbuf, void *), frames->bytes + frame->offset, frame->len) != 0)
+		    memcmp(rte_pktmbuf_mtod(mbuf, void *), frames->bytes + frame->offset,
+		           frame->len) != 0)
 			result_fail(result, "packet %u did not come back as it went", i);
 	}
 }
@@ -110,8 +111,9 @@ static void create_ports(struct shuttle *shuttle, const struct workload *workloa
 	shuttle->queues[INBOUND] = memcpy(allocate(shuttle->n_queues, sizeof(*queues)), queues,
 	                                  shuttle->n_queues * sizeof(*queues));
 	for (int i = 0; i < N_DIRECTIONS; i++)
-		shuttle->ports[i] = port_create(receive, transmit, shuttle->queues[i], sizeof(*queues),
-		                                (uint16_t)shuttle->n_queues, workload->pool);
+		shuttle->ports[i] =
+			port_create(receive, transmit, shuttle->queues[i], sizeof(*queues),
+		                    (uint16_t)shuttle->n_queues, workload->pool);
 }
 
 static void destroy_ports(struct shuttle *shuttle)
@@ -138,7 +140,8 @@ static double pass(struct shuttle *shuttle, enum direction direction, struct res
 	for (uint32_t i = 0; i < shuttle->n_queues; i++) {
 		while (LOAD(to[i].due) && trial_wait(shuttle->engine, POLL_S, result))
 			if (now_s() > deadline) {
-				result_fail(result, "%u packets of a pass were lost", LOAD(to[i].due));
+				result_fail(result, "%u packets of a pass were lost",
+				            LOAD(to[i].due));
 				return 0;
 			}
 		end = RTE_MAX(end, to[i].end_cycles);
@@ -148,7 +151,8 @@ static double pass(struct shuttle *shuttle, enum direction direction, struct res
 }
 
 /* One run: there and back, until each direction has had its time. */
-static void measure(struct shuttle *shuttle, const struct workload *workload, struct result *results)
+static void measure(struct shuttle *shuttle, const struct workload *workload,
+                    struct result *results)
 {
 	double seconds[N_DIRECTIONS] = {0};
 	uint64_t trips = 0;
@@ -161,34 +165,39 @@ static void measure(struct shuttle *shuttle, const struct workload *workload, st
 		}
 	}
 	for (int i = 0; i < N_DIRECTIONS; i++) {
-		results[i].mpps[results[i].runs] = (double)(trips * workload->count) / seconds[i] / 1e6;
-		results[i].gbps[results[i].runs++] = (double)(trips * workload->bytes) * 8 / seconds[i] / 1e9;
+		results[i].mpps[results[i].runs] =
+			(double)(trips * workload->count) / seconds[i] / 1e6;
+		results[i].gbps[results[i].runs++] =
+			(double)(trips * workload->bytes) * 8 / seconds[i] / 1e9;
 	}
 }
 
-static bool start(struct shuttle *shuttle, const struct workload *workload, struct rte_mempool *spare,
-                  struct result *result)
+static bool start(struct shuttle *shuttle, const struct workload *workload,
+                  struct rte_mempool *spare, struct result *result)
 {
 	struct wpl_engine *engine = shuttle->engine;
 	const uint16_t *ports = shuttle->ports;
 
 	if (!spare || ports[OUTBOUND] != 0 || ports[INBOUND] != 1)
 		die(EXIT_FAILED, "cannot create a pool, and ports 0 and 1");
-	return trial_add_pool(engine, spare, result) && trial_add_pool(engine, workload->pool, result) &&
+	return trial_add_pool(engine, spare, result) &&
+	       trial_add_pool(engine, workload->pool, result) &&
 	       trial_attach(engine, ports[OUTBOUND], ports[INBOUND], result) &&
-	       trial_attach(engine, ports[INBOUND], ports[OUTBOUND], result) && trial_start(engine, result);
+	       trial_attach(engine, ports[INBOUND], ports[OUTBOUND], result) &&
+	       trial_start(engine, result);
 }
 
 void shuttle_run(const struct options *options, const struct chain *chain,
-                 const struct traffic *traffic, uint32_t groups, struct result results[N_DIRECTIONS])
+                 const struct traffic *traffic, uint32_t groups,
+                 struct result results[N_DIRECTIONS])
 {
 	const struct workload *workload = &traffic->workload;
 	/* The faster direction sets the number of passes, so the slower may take much longer. */
 	double life_s = 10 * options->runs * options->seconds + 2 * PATIENCE_S;
 	struct shuttle shuttle = {.engine = trial_create(options, results->variant, chain, life_s),
 	                          .n_queues = results->variant->lanes};
-	struct rte_mempool *spare = rte_pktmbuf_pool_create("spare", SPARE_MBUFS, 0, 0,
-	                                                    RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY);
+	struct rte_mempool *spare = rte_pktmbuf_pool_create(
+		"spare", SPARE_MBUFS, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY);
 
 	create_ports(&shuttle, workload, groups);
 	results[OUTBOUND].seconds = results[INBOUND].seconds = options->seconds;

@@ -27,7 +27,8 @@ void shuttle_load(struct traffic *traffic, const struct bench *bench);
  * group N % groups, and a group stays in one lane. Rates count the frames as they are at the start.
  */
 void shuttle_run(const struct options *options, const struct chain *chain,
-                 const struct traffic *traffic, uint32_t groups, struct result results[N_DIRECTIONS]);
+                 const struct traffic *traffic, uint32_t groups,
+                 struct result results[N_DIRECTIONS]);
 
 /* Fail the result unless the mbufs hold the frames that they began with. */
 void shuttle_check(const struct traffic *traffic, struct result *result);

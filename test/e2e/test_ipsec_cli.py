@@ -78,7 +78,11 @@ class Policies(ipsec_support.Case):
             (arp_frame(), None, None),
             (changed(solicitation, ttl=255), None, None),
             (solicitation, "ipsec.no_policy", None),
-            (changed(ip_frame(58, bytes([128]) + bytes(7), **V6), ttl=255), "ipsec.no_policy", None),
+            (
+                changed(ip_frame(58, bytes([128]) + bytes(7), **V6), ttl=255),
+                "ipsec.no_policy",
+                None,
+            ),
             (other, "ipsec.not_ip", None),
             (plain(4)[:30], "ipsec.malformed", None),
         ]
@@ -146,7 +150,9 @@ class Policies(ipsec_support.Case):
         opened = self.gateway(rules, out[:3], OUTSIDE)
         self.assertEqual(self.reasons, [None, None, "ipsec.no_route"])
         self.assertEqual([line["ports"] for line in self.trace], [[4], [5], []])
-        self.assertEqual(opened[0], bytes.fromhex("02000000000a02000000000b") + plain(4, ttl=62)[12:])
+        self.assertEqual(
+            opened[0], bytes.fromhex("02000000000a02000000000b") + plain(4, ttl=62)[12:]
+        )
         self.assertEqual(opened[1][12:], plain(6, ttl=62)[12:])
 
 
@@ -159,7 +165,9 @@ class Headers(ipsec_support.Case):
             frames = [plain(version, traffic_class=0xB8 | i) for version, i, _ in pairs]
             sealed = self.gateway(protect_all(outer), frames, INSIDE)
             self.assertEqual(list(map(class_of, sealed)), list(map(class_of, frames)))
-            marked = [changed(f, traffic_class=0x20 | p[2]) for f, p in zip(sealed, pairs, strict=True)]
+            marked = [
+                changed(f, traffic_class=0x20 | p[2]) for f, p in zip(sealed, pairs, strict=True)
+            ]
             expected = [
                 plain(version, traffic_class=0xB8 | table[i][o])
                 for version, i, o in pairs
@@ -185,7 +193,9 @@ class Headers(ipsec_support.Case):
             (sealed,) = self.gateway(protect_all(outer, GCM), [frame], INSIDE, link=link)
             at = len(frame) - len(packet)
             self.assertEqual(sealed[:at], header(outer, len(sealed) - at))
-            self.assertEqual(self.gateway(protect_all(outer, GCM), [sealed], OUTSIDE, link=link), [frame])
+            self.assertEqual(
+                self.gateway(protect_all(outer, GCM), [sealed], OUTSIDE, link=link), [frame]
+            )
 
     def test_link_padding_is_left_behind(self):
         for outer in (0, 4):
@@ -208,7 +218,10 @@ class Headers(ipsec_support.Case):
             rules = protect_all(outer, GCM, options)
             frames = [plain(4, random.randbytes(n)) for n in (*range(400, 1500, 7), 9000, 40000)]
             frames += [plain(6, random.randbytes(1200))]
-            frames = [f[:18] + i.to_bytes(2) + f[20:] if f[14] == 0x45 else f for i, f in enumerate(frames)]
+            frames = [
+                f[:18] + i.to_bytes(2) + f[20:] if f[14] == 0x45 else f
+                for i, f in enumerate(frames)
+            ]
             frames = list(map(changed, frames))
             pieces = self.gateway(rules, frames, INSIDE, "--set", "ipsec.mtu=600")
             self.assertLessEqual(max(map(len, pieces)), 14 + 600)
@@ -224,7 +237,9 @@ class Headers(ipsec_support.Case):
 
     def test_two_runs_share_no_iv(self):
         for args in ((), ("--set", "ipsec.iv_file=ivs")):
-            runs = [self.gateway(protect_all(4, GCM), [plain(4)] * 300, INSIDE, *args) for _ in "12"]
+            runs = [
+                self.gateway(protect_all(4, GCM), [plain(4)] * 300, INSIDE, *args) for _ in "12"
+            ]
             self.assertEqual(len({frame[42:50] for run in runs for frame in run}), 600)
         self.assertEqual((self.dir / "ivs").read_text(), "2\n")
 
@@ -232,7 +247,9 @@ class Headers(ipsec_support.Case):
 @support.cpu_only
 class Files(ipsec_support.Case):
     def check(self, text, *args, status=0):
-        done = self.warpline("--check", "--ipsec", self.file("gw.cfg", text).name, *args, status=status)
+        done = self.warpline(
+            "--check", "--ipsec", self.file("gw.cfg", text).name, *args, status=status
+        )
         return done.stdout.decode() + done.stderr
 
     def test_the_sample_protects_its_offices(self):

@@ -65,7 +65,9 @@ class Gateways(live.Case):
             lines += [f"sp ipv{version} {way} esp protect {1000 + sender}" for version in (4, 6)]
             lines += [sa_line(way, 1000 + sender, sender)]
         rules = self.file(f"gateway{side}.cfg", "\n".join(lines))
-        ports = [f"net_af_packet{i},iface={name}{side}{RINGS}" for i, name in enumerate(["in", "out"])]
+        ports = [
+            f"net_af_packet{i},iface={name}{side}{RINGS}" for i, name in enumerate(["in", "out"])
+        ]
         outputs = ["--stats", f"stats{side}.json", "--events", f"events{side}.json"]
         arguments = self.command(ports, "-i", "-a", "--ipsec", rules, *outputs)
         console = live.Console(self, [*self.middle, support.BIN, *arguments])
@@ -120,7 +122,8 @@ class Gateways(live.Case):
         for sender in (0, 1):
             spi = 2000 + sender
             self.wait_until(
-                lambda s=sender, n=spi: self.packets_of(s, "out")[n] == self.packets_of(1 - s, "in")[n],
+                lambda s=sender, n=spi: self.packets_of(s, "out")[n]
+                == self.packets_of(1 - s, "in")[n],
                 "every packet to arrive",
             )
         for gateway in self.gateways:
@@ -129,7 +132,9 @@ class Gateways(live.Case):
         stats = [self.stats(f"stats{side}.json") for side in (0, 1)]
         for side in stats:
             # The sender has to learn the path's MTU, and a port that is down takes nothing.
-            self.assertLessEqual(set(side["dropped"]), {"esp.too_big", "esp.fragment_taken", "tx.full"})
+            self.assertLessEqual(
+                set(side["dropped"]), {"esp.too_big", "esp.fragment_taken", "tx.full"}
+            )
             self.assertGreater(side["counters"]["esp.reassembled"], 0)
         self.assertGreater(stats[0]["counters"]["esp.icmp_sent"], 0)
 

@@ -186,7 +186,9 @@ class Interoperation(ipsec_support.Case):
             rules, mtu = protect_all(outer, GCM), ("--set", "ipsec.mtu=1500")
             fields = {"flags": "DF"} if inner == 4 else {}
             empty = len(plain_packet(inner, 1, b""))
-            packets = [plain_packet(inner, 1, bytes(n - empty), **fields) for n in range(1420, 1470)]
+            packets = [
+                plain_packet(inner, 1, bytes(n - empty), **fields) for n in range(1420, 1470)
+            ]
             out = self.gateway(rules, list(map(frame_of, packets)), INSIDE, *mtu)
             fits = self.reasons.index("esp.too_big")
             self.assertEqual(len(out[fits - 1]), 14 + 1500)
