@@ -43,12 +43,15 @@ static const char help[] =
 	"  --steer HOW        hash, even, or auto (default): even if the hash is lopsided\n"
 	"  --megabytes N      least size of the payload and capture workloads (1000)\n"
 	"  --mbuf-size N      buffer of each mbuf, headroom included (2176)\n"
-	"  --capture FILE     traffic of the rows streams (repeatable),\n"
+	"  --capture FILE     traffic of the rows streams, ids, strings and alerts (repeatable),\n"
 	"                     or of the custom row\n"
 	"  --filter EXPR      its filter\n"
 	"  --firewall FILE    its rules\n"
 	"  --fresh            give its packets new addresses on each pass\n"
 	"  --flows N          live in the flows row; the table's size in other rows (1e7)\n"
+	"  --ids PATH         rules of the ids row, in place of synthetic ones; repeatable\n"
+	"  --strings N        in the strings row (200000)\n"
+	"  --suricata FILE    Suricata's configuration for its row (bench/suricata.yaml)\n"
 	"\n"
 	"  --packets N        of each soak row (1e9)\n"
 	"  --plant FAULT      drop, pass, order or leak: one fault that the soak must find\n";
@@ -125,8 +128,8 @@ static const struct option known[] = {
 	{"rows", required_argument, NULL, 'R'},      {"runs", required_argument, NULL, 'r'},
 	{"seconds", required_argument, NULL, 's'},   {"seed", required_argument, NULL, 'd'},
 	{"set", required_argument, NULL, 'S'},       {"sets", required_argument, NULL, 'B'},
-	{"flows", required_argument, NULL, 'l'},
-
+	{"flows", required_argument, NULL, 'l'},     {"ids", required_argument, NULL, 'i'},
+	{"strings", required_argument, NULL, 'g'},   {"suricata", required_argument, NULL, 'u'},
 	{"steer", required_argument, NULL, 't'},     {0},
 };
 
@@ -175,8 +178,17 @@ static void take(struct options *options, int letter, const char *name, char *te
 	case 'f':
 		options->filter = text;
 		break;
+	case 'g':
+		options->strings = (uint32_t)whole(name, text, 1, 1e6);
+		break;
+	case 'i':
+		append(name, text, &options->ids);
+		break;
 	case 'l':
 		options->flows = (uint32_t)whole(name, text, 1000, 25e6);
+		break;
+	case 'u':
+		options->suricata = text;
 		break;
 	case 'j':
 		options->json = text;
@@ -237,7 +249,13 @@ static void complete_rows(struct options *options)
 		die(EXIT_USAGE, "the custom row needs --capture, --filter or --firewall");
 	if (options->captures.count &&
 	    !options_has_row(options, "custom,streams,ids,strings,alerts,suricata"))
-		die(EXIT_USAGE, "--capture is for the custom row, and streams");
+		die(EXIT_USAGE,
+		    "--capture is for the custom row, streams, ids, strings and alerts");
+	if (options->ids.count && !options_has_row(options, "ids,suricata"))
+		die(EXIT_USAGE, "--ids is for the rows ids and suricata");
+	if (options_has_row(options, "suricata") &&
+	    !(options->captures.count && options->ids.count))
+		die(EXIT_USAGE, "the suricata row needs --capture and --ids");
 }
 
 static void complete(struct options *options)

@@ -104,14 +104,14 @@ def traffic() -> list[bytes]:
     ]
 
 
-def main() -> None:
-    path = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).with_name("office.pcap")
+def write_pcap(path: Path, frames: list[bytes]) -> None:
     with path.open("wb") as out:
         out.write(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1))
-        for index, frame in enumerate(traffic()):
+        for index, frame in enumerate(frames):
             frame = frame.ljust(60, b"\0")
             out.write(struct.pack("<IIII", START_S, index * 1500, len(frame), len(frame)) + frame)
 
 
 if __name__ == "__main__":
-    main()
+    here = Path(__file__).with_name("office.pcap")
+    write_pcap(Path(sys.argv[1]) if len(sys.argv) > 1 else here, traffic())

@@ -13,11 +13,12 @@ import support
 BENCH = Path(support.BIN).parents[1] / "bench/warpline-bench"
 QUICK = ["--no-huge", "--seconds=0.05", "--runs=1", "--megabytes=1", "--cores=1", "--flows=20000"]
 INVENTED_CONNECTIONS = 128
+INVENTED_TRANSACTIONS = 288
 
 
 class Streams(support.Case):
     def figures(self, *args):
-        """The figures of each result, by row and side."""
+        """The figures of each result, by its row, or for Suricata its side."""
         command = [
             BENCH,
             "--engine",
@@ -34,7 +35,7 @@ class Streams(support.Case):
         results = json.loads((self.dir / "out.json").read_text())["results"]
         for result in results:
             self.assertEqual(result["figures"].get("skipped", 0), 0, result)
-        return {result["row"]: result["figures"] for result in results}
+        return {r["side"] if r["side"] == "suricata" else r["row"]: r["figures"] for r in results}
 
     def test_made_up_flows_are_those_that_the_table_sees(self):
         rows = self.figures("--rows=elephant,flows,connect", "--lanes=2")
@@ -47,6 +48,24 @@ class Streams(support.Case):
         self.assertEqual(figures["flow.opened"], INVENTED_CONNECTIONS)
         self.assertEqual(figures["% of payload read"], 100)
         self.assertEqual(figures["reader.gaps"], 0)
+
+    def test_the_ids_reads_every_transaction(self):
+        rows = self.figures("--rows=ids,strings,alerts", "--strings=1000")
+        for row in ("ids", "strings"):
+            self.assertEqual(rows[row]["ids.http_transactions"], INVENTED_TRANSACTIONS)
+            seen = rows[row]["% of payload inspected"] + rows[row]["% encrypted"]
+            self.assertAlmostEqual(seen, 100, places=2)
+        self.assertGreater(rows["ids"]["alerts"], 0)
+        self.assertEqual(rows["strings"]["alerts"], 0)
+        self.assertIn("alerts written a second", rows["alerts"])
+
+    @support.needs_tools("suricata")
+    def test_a_pass_has_the_alerts_of_suricata_in_each_copy(self):
+        inputs = ["--capture=examples/intrusion.pcap", "--ids=examples/intrusion.rules"]
+        rows = self.figures("--rows=ids,suricata", *inputs)
+        copies = rows["ids"]["ids.http_transactions"] / rows["suricata"]["HTTP transactions"]
+        self.assertEqual(rows["suricata"]["alerts"], 7)
+        self.assertEqual(rows["ids"]["alerts"], 7 * copies)
 
 
 if __name__ == "__main__":
