@@ -3,30 +3,24 @@
 
 # usage: demo.sh [WARPLINE OPTION]...
 #
-# Build, then take a small capture through a filter and a firewall, on the GPU if there is one,
-# and show what became of each packet. Options such as --engine cpu go to warpline.
+# Build, then run the IDS on a small capture, on the GPU if there is one, and show its alerts.
+# Options such as --engine cpu or --ips go to warpline.
 
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
 [[ ${1:-} != -h && ${1:-} != --help ]] || { usage && exit; }
-if ! in_bundle; then
-	# shellcheck source=scripts/deps.sh
-	source "$root/scripts/deps.sh"
-	"$root/scripts/build.sh" app/warpline
-	need_packages tcpdump
-fi
+in_bundle || "$root/scripts/build.sh" app/warpline
 
-capture=examples/office.pcap
-rules=examples/office.fw
-filter='not udp port 1900'
+capture=examples/intrusion.pcap
+rules=examples/intrusion.rules
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
 cd "$root"
 
-# Turn each line of the trace into its frame number, verdict and cause.
-verdicts() {
+# A line for each alert. No value in these events holds a comma or a quote.
+summarize() {
 	awk '
 	function field(key) {
 		if (!match($0, "\"" key "\": ?\"?[^\",}]*"))
@@ -35,25 +29,25 @@ verdicts() {
 		sub(/^[^:]*: ?"?/, "", value)
 		return value
 	}
-	{
-		cause = field("line") != "" ? field("stage") " line " field("line") : field("reason")
-		printf "%5d  %-8s %-18s\n", field("frame"), field("verdict"), cause
-	}' "$out/trace.json"
+	BEGIN {
+		format = "%6s  %-7s  %-7s  %-18s  %-18s  %s\n"
+		printf format, "packet", "sid", "action", "from", "to", "signature"
+	}
+	field("event_type") == "alert" {
+		printf format, field("pcap_cnt"), field("signature_id"), field("action"),
+			field("src_ip") ":" field("src_port"),
+			field("dest_ip") ":" field("dest_port"), field("signature")
+	}' "$out/eve.json"
 }
 
 echo
-echo "The rules, in $rules:"
+echo "\$ warpline --read $capture --ids $rules --events eve.json $*"
+"$build/app/warpline" --read "$capture" --ids "$rules" --events "$out/eve.json" "$@"
 echo
-grep -nvE '^(#|$)' "$rules" | sed -E 's/^([0-9]):/ \1:/; s/^/   /; s/:/  /'
+echo "The alerts in eve.json. $rules says what each one had to see through."
 echo
-echo "\$ warpline --read $capture --filter '$filter' --firewall $rules \\"
-echo "      --write out.pcap --trace trace.json --stats stats.json $*"
-"$build/app/warpline" --read "$capture" --filter "$filter" --firewall "$rules" \
-	--write "$out/out.pcap" --trace "$out/trace.json" --stats "$out/stats.json" "$@"
+summarize
 echo
-echo "What became of each packet, from trace.json:"
+echo "The first of them in full:"
 echo
-printf '%5s  %-8s %-18s %s\n' frame verdict 'decided by' packet
-paste -d ' ' <(verdicts) <(tcpdump -nqt -r - <"$capture" 2>/dev/null)
-echo
-echo "out.pcap holds $(tcpdump -nq -r - <"$out/out.pcap" 2>/dev/null | wc -l) packets."
+head -n 1 "$out/eve.json"
