@@ -211,6 +211,7 @@ int wpl_cuda_copy(struct wpl_device *device, void *to, const void *from, size_t 
 		else
 			result = move(cuda, RTE_PTR_ADD(to, at), cuda->staging, part);
 	}
+	explicit_bzero(cuda->staging, RTE_MIN(bytes, STAGING_BYTES)); /* an image may hold keys */
 	return leave(cuda, result);
 }
 
