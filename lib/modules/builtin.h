@@ -11,12 +11,13 @@
 #include "modules/ids/ids_dp.h"
 #include "modules/ipsec/ipsec_dp.h"
 #include "modules/l2/l2_dp.h"
+#include "modules/l7/l7_dp.h"
 #include "modules/openflow/openflow_dp.h"
 #include "modules/unpack/unpack_dp.h"
 
 #define WPL_CATALOG wpl_builtin_catalog
 #define WPL_MODULES(X)                                                                             \
-	X(filter) X(firewall) X(l2) X(openflow) X(ids) X(unpack) X(ipsec) X(flow) X(dump)
+	X(filter) X(firewall) X(l2) X(openflow) X(ids) X(unpack) X(ipsec) X(flow) X(l7) X(dump)
 #define WPL_JOB_MODULES(X) X(ids)
 
 #endif

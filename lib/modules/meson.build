@@ -25,3 +25,4 @@ lib_sources += files(
 )
 subdir('ipsec')
 subdir('ids')
+subdir('l7')

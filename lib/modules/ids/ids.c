@@ -174,10 +174,10 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 	int error = build_image(&compiler, out);
 
 	free_compiler(&compiler);
-	out->wants =
-		WPL_WANT_VIEWS | WPL_WANT_STREAMS | (compiler.prevents ? WPL_WANT_PREVENTION : 0);
+	out->wants = WPL_WANT_VIEWS | WPL_WANT_STREAMS | WPL_WANT_BUILTIN_NAMES |
+	             (compiler.prevents ? WPL_WANT_PREVENTION : 0);
 	if (!error)
-		error = wpl_build_need(build, "flow");
+		error = wpl_build_need(build, "l7");
 	return error;
 }
 
