@@ -6,8 +6,6 @@
  * Each runs as far ahead as it can, first to last in some rounds and last to first in others, so a
  * missing barrier shows. Threads that meet at different places in the source end the test.
  */
-#undef _FORTIFY_SOURCE /* it forbids jumps between stacks */
-#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <ucontext.h>
@@ -18,19 +16,28 @@
 #define STACK_BYTES (256u * 1024)
 
 static struct {
-	jmp_buf place;
+	void *place[5];
 	uint32_t value;
 	int line; /* where it waits, or 0 once it has ended */
 } threads[THREADS];
 static uint32_t current, offered[THREADS];
-static jmp_buf scheduler;
+static void *scheduler[5];
+
+/* The C library and AddressSanitizer object to a longjmp() between stacks; the compiler's is bare. */
+static __attribute__((no_sanitize_address)) void jump_to(void **place)
+{
+	__builtin_longjmp(place, 1);
+}
+
+/* Through a pointer, so that callers are not seen to end there. */
+static void (*volatile jump)(void **place) = jump_to;
 
 static __attribute__((noinline)) void meet(uint32_t value, int line)
 {
 	threads[current].value = value;
 	threads[current].line = line;
-	if (!_setjmp(threads[current].place))
-		_longjmp(scheduler, 1);
+	if (!__builtin_setjmp(threads[current].place))
+		jump(scheduler);
 }
 
 static uint32_t take_from(uint32_t value, uint32_t rank, int line)
@@ -70,7 +77,7 @@ static void thread_main(void)
 	}
 }
 
-static void start_thread(void)
+static __attribute__((noinline)) void start_thread(void)
 {
 	static char stacks[THREADS][STACK_BYTES];
 	static ucontext_t context;
@@ -79,14 +86,14 @@ static void start_thread(void)
 	context.uc_stack.ss_sp = stacks[current];
 	context.uc_stack.ss_size = STACK_BYTES;
 	makecontext(&context, thread_main, 0);
-	if (!_setjmp(scheduler))
+	if (!__builtin_setjmp(scheduler))
 		setcontext(&context);
 }
 
 static __attribute__((noinline)) void resume_thread(void)
 {
-	if (!_setjmp(scheduler))
-		_longjmp(threads[current].place, 1);
+	if (!__builtin_setjmp(scheduler))
+		jump(threads[current].place);
 }
 
 void play_as_warp(const struct stage *stage)
