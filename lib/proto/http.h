@@ -17,6 +17,11 @@
 #define WPL_HTTP_MARK "HTTP/"
 #define WPL_HTTP_MARK_BYTES 5u
 
+#define WPL_HTTP_LINE_BUFFERS                                                                      \
+	(WPL_BUF_BIT(WPL_BUF_HTTP_METHOD) | WPL_BUF_BIT(WPL_BUF_HTTP_URI) |                        \
+	 WPL_BUF_BIT(WPL_BUF_HTTP_URI_RAW) | WPL_BUF_BIT(WPL_BUF_HTTP_PROTOCOL) |                  \
+	 WPL_BUF_BIT(WPL_BUF_HTTP_REQUEST_LINE))
+
 enum wpl_http_state {
 	WPL_HTTP_IDLE,
 	WPL_HTTP_FIRST_LINE, /* of what may be a request */
@@ -186,7 +191,9 @@ WPL_DP_CALL enum wpl_parsed wpl_http_accept(struct wpl_parser *p, struct wpl_pro
 	struct wpl_proto_flow *flow = &p->flow;
 	bool response = side != flow->sides;
 	const struct wpl_message *request = response ? wpl_message_at(p, flow->oldest) : NULL;
+	uint32_t first = side->preview ? 0 : WPL_UNIT_FIRST;
 
+	wpl_block_free(p, &side->preview);
 	side->message = text.len ? wpl_http_head_parse(p, text, response, request) : 0;
 	wpl_pending_drop(p, side);
 	if (!side->message) {
@@ -200,7 +207,7 @@ WPL_DP_CALL enum wpl_parsed wpl_http_accept(struct wpl_parser *p, struct wpl_pro
 	else
 		wpl_http_enqueue(p, side->message);
 	side->state = (uint8_t)wpl_http_framing(p, side);
-	return wpl_yield(p, side, side->message, WPL_UNIT_HTTP_HEAD, WPL_UNIT_FIRST);
+	return wpl_yield(p, side, side->message, WPL_UNIT_HTTP_HEAD, first);
 }
 
 /* Keep bytes of a head for later, or else give the head up. */
@@ -209,6 +216,7 @@ WPL_DP void wpl_http_keep(struct wpl_parser *p, struct wpl_proto_side *side,
 {
 	if (!wpl_pending_add(p, side, in->data, bytes)) {
 		wpl_pending_drop(p, side);
+		wpl_block_free(p, &side->preview);
 		side->flags = WPL_HTTP_LOST;
 		side->state = WPL_HTTP_IDLE;
 	}
@@ -477,6 +485,20 @@ WPL_DP enum wpl_parsed wpl_http_gap(struct wpl_parser *p, struct wpl_proto_side 
 	return WPL_PARSED_STEP;
 }
 
+/* Yield the pending request's line alone. */
+WPL_DP_COLD enum wpl_parsed wpl_http_preview(struct wpl_parser *p, struct wpl_proto_side *side)
+{
+	struct wpl_text line = wpl_pending(p, side);
+
+	line.len = wpl_find_byte(line.data, 0, line.len, '\n');
+	side->preview = wpl_http_head_parse(p, line, 0, NULL);
+	if (!side->preview)
+		return WPL_PARSED_ALL;
+	wpl_yield(p, side, side->preview, WPL_UNIT_HTTP_HEAD, WPL_UNIT_FIRST | WPL_UNIT_MORE);
+	p->unit.fresh = p->unit.present &= WPL_HTTP_LINE_BUFFERS;
+	return WPL_PARSED_UNIT;
+}
+
 WPL_DP enum wpl_parsed wpl_http_drained(struct wpl_parser *p, struct wpl_proto_side *side,
                                         const struct wpl_proto_input *in)
 {
@@ -485,6 +507,9 @@ WPL_DP enum wpl_parsed wpl_http_drained(struct wpl_parser *p, struct wpl_proto_s
 			return wpl_http_cut_short(p, side);
 		return in->direction && p->flow.waiting ? wpl_http_abandon(p) : WPL_PARSED_ALL;
 	}
+	if (p->config->eager && side == p->flow.sides && side->state == WPL_HTTP_HEAD &&
+	    !side->preview)
+		return wpl_http_preview(p, side);
 	if (p->config->eager && side->message && side->pending_len > side->mark &&
 	    !(side->flags & WPL_BODY_LAYERED))
 		return wpl_body_yield(p, side);

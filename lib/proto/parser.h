@@ -21,7 +21,8 @@ struct wpl_proto_config {
 	uint64_t wanted;     /* WPL_BUF_BIT()s; the others may be left out */
 	uint64_t heap_bytes; /* of the heap: zeroed memory, aligned to 128 bytes, at most 64 GB */
 	uint32_t body_bytes[2]; /* how much of a decoded body is kept, by direction */
-	/* Also yield a body so far at the end of each input, so that the packet can be dropped. */
+	/* At each input's end, also yield a request line or a body so far, to judge the packet by.
+	 */
 	uint32_t eager;
 };
 
@@ -37,7 +38,7 @@ enum wpl_unit_kind {
 };
 
 #define WPL_UNIT_FIRST 1u /* of its transaction in this direction */
-#define WPL_UNIT_MORE 2u  /* an eager body, which will come again */
+#define WPL_UNIT_MORE 2u  /* eager: these buffers will come again */
 #define WPL_UNIT_LOG 4u   /* the transaction is complete: time for its record */
 
 /* Valid until the parser's next call. */
@@ -91,7 +92,10 @@ struct wpl_proto_side {
 	uint32_t pending_len;
 	uint32_t mark; /* the protocol's own note of how far it has come */
 	uint32_t message;
-	uint32_t inflater;
+	union {
+		uint32_t inflater;
+		uint32_t preview; /* the message of a request line, while its head is incomplete */
+	};
 	uint8_t state; /* the protocol's own, from 0; or WPL_SIDE_STOPPED */
 	uint8_t flags;
 	uint8_t prefix_len;

@@ -23,7 +23,8 @@ static struct {
 static uint32_t current, offered[THREADS];
 static void *scheduler[5];
 
-/* The C library and AddressSanitizer object to a longjmp() between stacks; the compiler's is bare. */
+/* The C library and AddressSanitizer object to a longjmp() between stacks; the compiler's is bare.
+ */
 static __attribute__((no_sanitize_address)) void jump_to(void **place)
 {
 	__builtin_longjmp(place, 1);

@@ -47,6 +47,12 @@ class Heads(parsers.Case):
         for text in (b"GET /x", b"GET /x\r\n", b"GET /x HTTP/1.1\r\nHost: a"):
             self.assertEqual(self.parse(client(text)).buffer("http.uri"), [b"/x"])
 
+    def test_an_eager_request_line_comes_before_its_head(self):
+        pieces = b"GET /a", b"b HTTP/1.1\r\nHo", b"st: x", b"\r\n\r\n"
+        units = parsers.play([[client(piece) for piece in pieces]], eager=True, end=False)[0].units
+        told = [(unit["http.uri"], unit.get("http.host"), unit["flags"]) for unit in units]
+        self.assertEqual(told, [(["/ab"], None, parsers.FIRST | MORE), (["/ab"], ["x"], 0)])
+
     def test_a_huge_head_is_cut_and_the_next_request_is_found(self):
         for padding in ([b"X: " + b"y" * 70000], [b"X%d: y" % i for i in range(1100)]):
             result = self.parse(client(request(b"/1", *padding) + request(b"/2")), as_warp=2)
