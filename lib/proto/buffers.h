@@ -14,6 +14,7 @@ enum wpl_proto {
 	WPL_PROTO_DNS,
 	WPL_PROTO_TLS,
 	WPL_PROTO_SSH,
+	WPL_PROTO_SMTP,
 };
 
 /* A buffer that both directions have has one number, and is that of the unit's direction. */
@@ -46,7 +47,7 @@ enum wpl_buffer {
 	WPL_BUF_HTTP_LOCATION,
 	WPL_BUF_HTTP_SERVER,
 	WPL_BUF_HTTP_REQUEST_BODY,
-	WPL_BUF_FILE_DATA, /* a response's body; a request's body, or each file that it uploads */
+	WPL_BUF_FILE_DATA, /* a response's body; a request's, or each file in it; an attachment */
 	WPL_BUF_FILE_NAME,
 	WPL_BUF_DNS_QUERY,
 	WPL_BUF_TLS_SNI,

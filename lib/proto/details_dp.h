@@ -19,6 +19,8 @@ WPL_DP void wpl_details_messages(const struct wpl_parser *p, const struct wpl_me
 	if (flow->proto == WPL_PROTO_DNS) {
 		messages[0] = unit->message;
 		messages[1] = NULL;
+	} else if (flow->proto == WPL_PROTO_SMTP) {
+		messages[0] = NULL;
 	} else if (flow->proto == WPL_PROTO_HTTP && !server) {
 		messages[0] = unit->message ? unit->message
 		              : messages[0] ? messages[0]

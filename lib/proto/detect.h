@@ -59,6 +59,8 @@ WPL_DP struct wpl_guess wpl_guess_text(struct wpl_text start, bool speaks_first)
 
 	if (start.len >= 4 && wpl_same(b, WPL_TEXT("SSH-")))
 		return wpl_guessed(WPL_PROTO_SSH, WPL_SENDER_EITHER);
+	if (start.len >= 4 && (wpl_alike(b, WPL_TEXT("EHLO")) || wpl_alike(b, WPL_TEXT("HELO"))))
+		return wpl_guessed(WPL_PROTO_SMTP, WPL_SENDER_CLIENT);
 	while (first < start.len && wpl_is_white(b[first]))
 		first++;
 	for (end = first; end < start.len && wpl_is_method_byte(b[end]);)

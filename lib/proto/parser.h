@@ -35,6 +35,7 @@ enum wpl_unit_kind {
 	WPL_UNIT_TLS_CERTIFICATES,
 	WPL_UNIT_TLS_END, /* of the handshake: nothing is fresh */
 	WPL_UNIT_SSH_BANNER,
+	WPL_UNIT_SMTP_FILE, /* an attachment, like a body */
 };
 
 #define WPL_UNIT_FIRST 1u /* of its transaction in this direction */
@@ -94,6 +95,7 @@ struct wpl_proto_side {
 	uint32_t message;
 	union {
 		uint32_t inflater;
+		uint32_t mail;
 		uint32_t preview; /* the message of a request line, while its head is incomplete */
 	};
 	uint8_t state; /* the protocol's own, from 0; or WPL_SIDE_STOPPED */

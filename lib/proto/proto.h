@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The application parsers: HTTP/1, DNS, TLS and SSH banners, on the data path.
+ * The application parsers: HTTP/1, DNS, TLS, SSH banners and mail attachments, on the data path.
  *
  *     struct wpl_parser parser;
  *
@@ -22,6 +22,7 @@
 
 #include "details_dp.h"
 #include "detect.h"
+#include "smtp.h"
 #include "ssh.h"
 
 /* Whether more bytes in this direction could yield anything. Once false, it stays so. */
@@ -63,6 +64,8 @@ WPL_DP enum wpl_parsed wpl_parser_step(struct wpl_parser *p, struct wpl_proto_si
 		return wpl_tls_step(p, side, in);
 	case WPL_PROTO_SSH:
 		return wpl_ssh_step(p, side, in);
+	case WPL_PROTO_SMTP:
+		return wpl_smtp_step(p, side, in);
 	default:
 		return wpl_detect_step(p);
 	}

@@ -13,4 +13,5 @@ tests += {'file': files('test_proto_digest.c'), 'deps': dependency('libcrypto')}
 tests += {'file': files('test_proto_http.py'), 'engine': true}
 tests += {'file': files('test_proto_inflate.py'), 'engine': true}
 tests += {'file': files('test_proto_mutation.py'), 'engine': true}
+tests += {'file': files('test_proto_smtp.py'), 'engine': true}
 tests += {'file': files('test_proto_suricata.py')}

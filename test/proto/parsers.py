@@ -16,7 +16,7 @@ import support
 PROGRAM = Path(support.BIN).parents[1] / "test/proto/proto-transcribe"
 DATAGRAM, DNS_PORT, END = 1, 2, 4
 MALFORMED, NO_MEMORY, TOO_LARGE, BOMB = 1, 2, 4, 8
-UNKNOWN, OTHER, HTTP, DNS, TLS, SSH = range(6)
+UNKNOWN, OTHER, HTTP, DNS, TLS, SSH, SMTP = range(7)
 FIRST, MORE, LOG = 1, 2, 4
 BODY_BYTES = 100 * 1024
 

@@ -2,6 +2,8 @@
 
 """Messages of each protocol, made from their parts."""
 
+import email.message
+import email.policy
 import gzip
 import struct
 import zlib
@@ -135,6 +137,30 @@ def tls_flow(size=16384):
     ]
 
 
+def mail(*files, inner=None):
+    """A message with these attachments, each a name, its bytes and their transfer encoding."""
+    message = email.message.EmailMessage(email.policy.SMTP)
+    message["Subject"] = "Files"
+    message.set_content("Some text.")
+    message.add_alternative("<p>Some text.</p>", subtype="html")
+    for name, data, coding in files:
+        message.add_attachment(data, "application", "octet-stream", filename=name, cte=coding)
+    if inner:
+        message.add_attachment(inner)
+    return message
+
+
+def smtp_flow(*messages):
+    flow = [server(b"220 ready\r\n"), client(b"EHLO example.org\r\n"), server(b"250 ok\r\n")]
+    for message in messages:
+        for command in b"MAIL FROM:<a@example.org>\r\n", b"RCPT TO:<b@example.org>\r\n":
+            flow += [client(command), server(b"250 ok\r\n")]
+        text = message.as_bytes().replace(b"\n.", b"\n..")
+        flow += [client(b"DATA\r\n"), server(b"354 go\r\n")]
+        flow += [client(text + b".\r\n"), server(b"250 ok\r\n")]
+    return flow
+
+
 def one_of_each(random):
     """Well-formed flows that reach most of each parser."""
     text = prose(random, 2500)
@@ -176,5 +202,8 @@ def one_of_each(random):
             client(vector(2, dns_message(question)) * 2, flags=DNS_PORT),
             server(vector(2, reply), flags=DNS_PORT),
         ],
+        smtp_flow(
+            mail(("a.bin", text[:200], "base64"), ("b.txt", b"caf\xe9=" * 30, "quoted-printable"))
+        ),
         [server(b"SSH-2.0-Server_1 remark\r\n"), client(b"SSH-1.99-Client\n\0\0")],
     ]

@@ -138,8 +138,8 @@ static void print_bytes(FILE *out, const uint8_t *bytes, uint32_t len)
 
 char *stage_transcript(const struct stage *stage, size_t flow)
 {
-	static const char *const kinds[] = {"head",  "body",         "end", "dns",
-	                                    "hello", "certificates", "end", "banner"};
+	static const char *const kinds[] = {"head",         "body", "end",    "dns", "hello",
+	                                    "certificates", "end",  "banner", "file"};
 	uint32_t before = NOTE_UNIT, flags = 0;
 	char *text;
 	size_t len;

@@ -115,8 +115,8 @@ def rules_of(result, port):
         for name in (name for name in unit if "." in name):
             for data in (text.encode("latin-1") for text in unit[name] if text):
                 tests = f'content:"|{data[:200].hex()}|"; startswith;'
-                # It inspects a longer body in windows.
-                if len(data) < 32768:
+                # It inspects a longer body in windows, and keeps a line break after quoted text.
+                if len(data) < 32768 and unit.get("file.name") != ["b.txt"]:
                     tests += f" bsize:{len(data)};" * (name != "file.name")
                     tests += f' content:"|{data[-200:].hex()}|"; endswith;' * (len(data) > 200)
                 yield f"{start} {name}; {tests}", (port, name, data[:200])
