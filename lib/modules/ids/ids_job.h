@@ -47,7 +47,8 @@ WPL_DP_CALL void wpl_ids_face(struct wpl_ids_work *work, uint32_t side)
 		ends->app = proto == WPL_PROTO_HTTP  ? WPL_APP_HTTP
 		            : proto == WPL_PROTO_DNS ? WPL_APP_DNS
 		            : proto == WPL_PROTO_TLS ? WPL_APP_TLS
-		                                     : WPL_APP_SSH;
+		            : proto == WPL_PROTO_SSH ? WPL_APP_SSH
+		                                     : WPL_APP_SMTP;
 }
 
 WPL_DP void wpl_ids_face_payload(struct wpl_ids_work *work)

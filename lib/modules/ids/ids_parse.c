@@ -28,7 +28,8 @@ static const char *const engine_events[] = {"decode-event", "stream-event", "app
 static const char *const parser_names[] = {[WPL_PROTO_HTTP] = "http",
                                            [WPL_PROTO_DNS] = "dns",
                                            [WPL_PROTO_TLS] = "tls",
-                                           [WPL_PROTO_SSH] = "ssh"};
+                                           [WPL_PROTO_SSH] = "ssh",
+                                           [WPL_PROTO_SMTP] = "smtp"};
 
 struct wpl_ids_step *wpl_ids_add(struct wpl_ids_draft *draft, struct wpl_ids_op op)
 {
@@ -162,7 +163,7 @@ static bool parse_service(struct wpl_ids_draft *draft, char *value, uint32_t var
 			rule->services[rule->n_services++] = app;
 		else
 			rule->flags |= WPL_IDS_OTHER_SERVICES;
-		draft->serves_http |= app == wpl_ids_app("http");
+		draft->serves_files |= app == wpl_ids_app("http") || app == wpl_ids_app("smtp");
 	}
 	return true;
 }

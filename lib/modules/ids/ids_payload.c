@@ -41,7 +41,10 @@ static int clause_for(struct wpl_ids_draft *draft, uint32_t source, bool anew)
 
 static int clause_for_buffer(struct wpl_ids_draft *draft, enum wpl_buffer buffer, bool anew)
 {
-	if (!wpl_ids_need_parser(draft, wpl_buffers[buffer].proto))
+	bool attachment = (buffer == WPL_BUF_FILE_DATA || buffer == WPL_BUF_FILE_NAME) &&
+	                  draft->entry.screen.app == wpl_ids_app("smtp");
+
+	if (!wpl_ids_need_parser(draft, attachment ? WPL_PROTO_SMTP : wpl_buffers[buffer].proto))
 		return -1;
 	draft->directions &= wpl_buffers[buffer].directions;
 	return clause_for(draft, buffer, anew);

@@ -4,7 +4,6 @@
 #include "ids_rules.h"
 #include "modules/flow/apps.h"
 
-#define SMTP_PORT 25u
 /* Literals shorter than this occur in most payloads. */
 #define RARE_BYTES 4u
 
@@ -144,7 +143,7 @@ static void bound_ports(const struct wpl_ids_draft *draft, uint32_t end, uint16_
 static bool settle_traits(struct wpl_ids_draft *draft)
 {
 	struct wpl_ids_rule *rule = &draft->entry.rule;
-	uint16_t app = draft->entry.screen.app, ports[2];
+	uint16_t app = draft->entry.screen.app;
 
 	if (draft->directions != (WPL_BUF_TO_SERVER | WPL_BUF_TO_CLIENT))
 		rule->traits |= (draft->directions & WPL_BUF_TO_SERVER ? 0 : WPL_IDS_TO_CLIENT) |
@@ -166,10 +165,8 @@ static bool settle_traits(struct wpl_ids_draft *draft)
 		rule->traits &= ~WPL_IDS_STREAM;
 		draft->entry.needs_payload = true;
 	}
-	bound_ports(draft, 1, ports);
-	if (draft->proto == WPL_PROTO_HTTP && !app && !draft->serves_http &&
-	    (rule->n_services || (ports[0] == SMTP_PORT && ports[1] == SMTP_PORT)))
-		return wpl_refuse(&draft->why, "file data is read from http only");
+	if (draft->proto == WPL_PROTO_HTTP && !app && !draft->serves_files && rule->n_services)
+		return wpl_refuse(&draft->why, "file data is read from http and smtp only");
 	return true;
 }
 

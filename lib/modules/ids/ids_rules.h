@@ -124,7 +124,7 @@ struct wpl_ids_draft {
 	bool sticky_unused;
 	bool has_priority;
 	bool has_flow;
-	bool serves_http; /* by its `service` option */
+	bool serves_files; /* its `service` option has http or smtp */
 };
 
 /* ---- ids_load.c ---- */

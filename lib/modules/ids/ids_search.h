@@ -173,8 +173,7 @@ WPL_DP_CALL void wpl_ids_search_packet(struct wpl_ids_work *work, bool reads)
 WPL_DP_CALL void wpl_ids_search_unit(struct wpl_ids_work *work)
 {
 	const struct wpl_unit *unit = &work->parser.unit;
-	uint32_t phase =
-		unit->kind == WPL_UNIT_HTTP_BODY || unit->kind == WPL_UNIT_TLS_CERTIFICATES;
+	uint32_t phase = unit->body || unit->kind == WPL_UNIT_TLS_CERTIFICATES;
 	uint32_t first = WPL_IDS_GROUP_UNITS + phase * WPL_IDS_UNIT_SOURCES;
 	uint64_t sources = work->match.image->unit_groups[work->ends.direction][phase];
 
