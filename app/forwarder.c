@@ -6,7 +6,9 @@
 
 #include <rte_lcore.h>
 
+#include "clock.h"
 #include "eal.h"
+#include "event_types.h"
 #include "setup.h"
 #include "trace.h"
 
@@ -90,6 +92,21 @@ static void show_summary(const struct forwarder *forwarder, struct stats *stats)
 	stats_free(stats);
 }
 
+static void record_stats(struct forwarder *forwarder)
+{
+	struct timespec now;
+
+	if (!(forwarder->options->event_types & EVENT_STATS))
+		return;
+
+	struct stats stats = forwarder_stats(forwarder);
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	event_types_write_stats(&forwarder->outputs, &stats,
+	                        (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec);
+	stats_free(&stats);
+}
+
 enum status forwarder_stop(struct forwarder *forwarder)
 {
 	int error = wpl_engine_stop(forwarder->engine);
@@ -99,6 +116,7 @@ enum status forwarder_stop(struct forwarder *forwarder)
 	forwarder->running = false;
 	status = first_failure(status, outputs_take_last(&forwarder->outputs, forwarder->engine,
 	                                                 forwarder->options));
+	record_stats(forwarder);
 	port_stats_show_totals(&forwarder->ports, stats_value(&stats, "tx.full"),
 	                       forwarder->console);
 	show_summary(forwarder, &stats);
@@ -107,9 +125,14 @@ enum status forwarder_stop(struct forwarder *forwarder)
 
 enum status forwarder_poll(struct forwarder *forwarder)
 {
+	uint64_t periods = (clock_ms() - forwarder->outputs.opened_ms) / EVENT_STATS_PERIOD_MS;
+
 	if (!forwarder->running)
 		return STATUS_OK;
 	outputs_take_events(&forwarder->outputs, forwarder->engine);
+	if (periods != forwarder->stats_periods)
+		record_stats(forwarder);
+	forwarder->stats_periods = periods;
 	outputs_flush(&forwarder->outputs);
 	/* Stopping the engine and closing the outputs say what went wrong. */
 	if (wpl_engine_check(forwarder->engine) != 0 || outputs_failed(&forwarder->outputs))

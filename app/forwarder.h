@@ -24,6 +24,7 @@ struct forwarder {
 	struct stats earlier; /* of the engines before this one */
 	struct port_rates rates;
 	uint64_t frames_traced;
+	uint64_t stats_periods; /* that had passed at the last stats record */
 };
 
 /* Load the rules. It needs no EAL. */

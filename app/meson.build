@@ -12,6 +12,7 @@ app_sources = files(
   'config.c',
   'doctor.c',
   'eal.c',
+  'event_types.c',
   'feeder.c',
   'forwarder.c',
   'help.c',

@@ -10,6 +10,7 @@
 #include "clock.h"
 #include "commands.h"
 #include "eal.h"
+#include "event_types.h"
 #include "feeder.h"
 #include "hits.h"
 #include "progress.h"
@@ -134,6 +135,8 @@ static void report_stats(struct offline *run, uint64_t elapsed_ms)
 	struct stats stats = {0};
 
 	stats_add_engine(&stats, run->engine);
+	if (run->options->event_types & EVENT_STATS)
+		event_types_write_stats(&run->outputs, &stats, run->packet.time_ns);
 	stats_write(&stats, &run->outputs.stats);
 	hits_write(run->options, run->engine, &run->outputs.hits);
 

@@ -6,6 +6,7 @@
  */
 #include <stddef.h>
 
+#include "event_types.h"
 #include "option_values.h"
 #include "options.h"
 
@@ -59,6 +60,9 @@ const struct option_def option_table[] = {
 	{.heading = "Outputs",
 	 .name = "events", .value = "FILE", STORE(store_text, events), .traits = OPTION_PATH,
 	 .help = "events, as EVE JSON lines (offline: standard output)"},
+	{.name = "event-types", .value = "LIST", STORE(event_types_store, event_types),
+	 .traits = OPTION_REPEATS,
+	 .help = "records to add to the alerts: dns,http,tls,stats"},
 	{.name = "trace", .value = "FILE", STORE(store_text, trace), .traits = OPTION_PATH,
 	 .help = "a JSON line for each packet: its verdict, and why"},
 	{.name = "stats", .value = "FILE", STORE(store_text, stats), .traits = OPTION_PATH,

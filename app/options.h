@@ -61,6 +61,7 @@ struct options {
 
 	const char *write;
 	const char *events;
+	uint32_t event_types; /* enum event_type */
 	const char *trace;
 	const char *stats;
 	const char *rule_hits;

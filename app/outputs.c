@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "clock.h"
+
 struct named_output {
 	const char *option;
 	const char *path;
@@ -159,6 +161,7 @@ enum status outputs_open(struct outputs *outputs, const struct options *options)
 {
 	enum status status = open_events(&outputs->events, options);
 
+	outputs->opened_ms = clock_ms();
 	if (status == STATUS_OK)
 		status = output_open(&outputs->trace, options->trace);
 	if (status == STATUS_OK)
@@ -168,14 +171,18 @@ enum status outputs_open(struct outputs *outputs, const struct options *options)
 	return status;
 }
 
-static void on_event(void *output, const char *json, size_t len)
+static void on_event(void *user, const char *json, size_t len)
 {
-	output_line(output, json, len);
+	static const char alert[] = "\"event_type\":\"alert\"";
+	struct outputs *outputs = user;
+
+	outputs->alerts += memmem(json, len, alert, sizeof(alert) - 1) != NULL;
+	output_line(&outputs->events, json, len);
 }
 
 void outputs_take_events(struct outputs *outputs, struct wpl_engine *engine)
 {
-	wpl_engine_poll_events(engine, on_event, &outputs->events);
+	wpl_engine_poll_events(engine, on_event, outputs);
 }
 
 enum status outputs_take_last(struct outputs *outputs, struct wpl_engine *engine,

@@ -13,6 +13,8 @@ struct outputs {
 	struct output trace;
 	struct output stats;
 	struct output hits;
+	uint64_t opened_ms;
+	uint64_t alerts; /* among the events so far */
 };
 
 /*

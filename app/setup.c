@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "event_types.h"
 #include "suggest.h"
 
 static void on_log(void *user, enum wpl_log_level level, const char *message)
@@ -138,6 +139,16 @@ static enum status load_stage(struct wpl_engine *engine, const struct options *o
 	return status;
 }
 
+/* Transactions are written by the ids stage, which then need have no rules. */
+static enum status load_recorder(struct wpl_engine *engine, const struct options *options)
+{
+	int error = event_types_set(options->event_types, engine);
+
+	if (error == 0 && options_first(options, option_find("ids")) == NULL)
+		error = wpl_engine_load(engine, "ids", NULL, 0);
+	return error == 0 ? STATUS_OK : engine_failure(engine, error);
+}
+
 enum status setup_engine(const struct options *options, struct wpl_engine_opts opts,
                          struct wpl_engine **engine)
 {
@@ -155,6 +166,8 @@ enum status setup_engine(const struct options *options, struct wpl_engine_opts o
 
 	if (status == STATUS_OK)
 		status = set_tunables(*engine, options, false);
+	if (status == STATUS_OK && (options->event_types & EVENT_TRANSACTIONS))
+		status = load_recorder(*engine, options);
 	for (const struct option_def *def = option_table; def->name != NULL; def++)
 		if (status == STATUS_OK && def->stage != NULL)
 			status = load_stage(*engine, options, def);

@@ -10,6 +10,7 @@ executable(
 # ../meson.build explains the keys.
 tests += {'file': files('test_proto_binary.py'), 'engine': true}
 tests += {'file': files('test_proto_digest.c'), 'deps': dependency('libcrypto')}
+tests += {'file': files('test_proto_events.py'), 'engine': true}
 tests += {'file': files('test_proto_http.py'), 'engine': true}
 tests += {'file': files('test_proto_inflate.py'), 'engine': true}
 tests += {'file': files('test_proto_mutation.py'), 'engine': true}

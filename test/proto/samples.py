@@ -8,7 +8,7 @@ import gzip
 import struct
 import zlib
 
-from parsers import DATAGRAM, DNS_PORT, client, server
+from parsers import DATAGRAM, DNS_PORT, client, recut, server, support
 
 
 def request(target=b"/", *headers, method=b"GET", body=None):
@@ -159,6 +159,24 @@ def smtp_flow(*messages):
         flow += [client(b"DATA\r\n"), server(b"354 go\r\n")]
         flow += [client(text + b".\r\n"), server(b"250 ok\r\n")]
     return flow
+
+
+def frames_of(flow, port, segment_bytes=30000):
+    """A clean connection or exchange with these inputs, in which each segment is acknowledged."""
+    ports = port, 53 if flow[0].flags & DNS_PORT else 80
+    ends = {"src": "10.0.0.1", "dst": "10.0.0.2"}, {"src": "10.0.0.2", "dst": "10.0.0.1"}
+    if flow[0].flags & DATAGRAM:
+        for d, data, *_ in flow:
+            yield support.udp_frame(ports[1 - d], data, ports[d], **ends[d])
+        return
+    sent = [0, 0]
+    steps = [(0, 0x02, b""), (1, 0x12, b""), (0, 0x10, b"")]
+    for piece in recut(flow, lambda: segment_bytes):
+        steps += [(piece.direction, 0x18, piece.data), (1 - piece.direction, 0x10, b"")]
+    for d, flags, data in [*steps, (0, 0x11, b""), (1, 0x11, b""), (0, 0x10, b"")]:
+        fields = ports[d], ports[1 - d], sent[d], sent[1 - d], 5 << 4, flags, 65535, 0
+        yield support.ip_frame(6, struct.pack("!HHIIBBHI", *fields) + data, **ends[d])
+        sent[d] += len(data) + bool(flags & 3)
 
 
 def one_of_each(random):

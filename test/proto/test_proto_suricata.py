@@ -8,12 +8,11 @@ must fire it. Its http, dns and tls records must equal ours.
 
 import collections
 import json
-import struct
 import subprocess
 
 import parsers
 import samples
-from parsers import DATAGRAM, DNS_PORT, Input, client, server, support
+from parsers import DNS_PORT, Input, client, server, support
 
 FIRST_PORT = 10000
 SETTINGS = """%YAML 1.1
@@ -58,24 +57,6 @@ HEADERS = [
     [b"User-Agent: one ", b"  two", b"\tthree ", b"Referer:", b" late", b"X-Forwarded-For: ::1"],
     [b" Accept: starts folded", b"Accept-Language: x", b"Accept-Encoding: y", b"Connection: z"],
 ]
-
-
-def frames_of(flow, port):
-    """A clean connection or exchange with these inputs, in which each segment is acknowledged."""
-    ports = port, 53 if flow[0].flags & DNS_PORT else 80
-    ends = {"src": "10.0.0.1", "dst": "10.0.0.2"}, {"src": "10.0.0.2", "dst": "10.0.0.1"}
-    if flow[0].flags & DATAGRAM:
-        for d, data, *_ in flow:
-            yield support.udp_frame(ports[1 - d], data, ports[d], **ends[d])
-        return
-    sent = [0, 0]
-    steps = [(0, 0x02, b""), (1, 0x12, b""), (0, 0x10, b"")]
-    for piece in parsers.recut(flow, lambda: 30000):
-        steps += [(piece.direction, 0x18, piece.data), (1 - piece.direction, 0x10, b"")]
-    for d, flags, data in [*steps, (0, 0x11, b""), (1, 0x11, b""), (0, 0x10, b"")]:
-        fields = ports[d], ports[1 - d], sent[d], sent[1 - d], 5 << 4, flags, 65535, 0
-        yield support.ip_frame(6, struct.pack("!HHIIBBHI", *fields) + data, **ends[d])
-        sent[d] += len(data) + bool(flags & 3)
 
 
 def flows_of(path):
@@ -132,7 +113,7 @@ class Suricata(support.Case):
         rules = dict(rule for pair in zip(results, ports) for rule in rules_of(*pair))
         self.file("test.rules", "".join(f"{r} sid:{i + 1};)\n" for i, r in enumerate(rules)))
         self.file("suricata.yaml", SETTINGS)
-        self.capture([frame for pair in zip(flows, ports) for frame in frames_of(*pair)])
+        self.capture([frame for pair in zip(flows, ports) for frame in samples.frames_of(*pair)])
         command = "suricata -c suricata.yaml -S test.rules -r in.pcap -l . -k none --runmode single"
         subprocess.run(command.split(), cwd=self.dir, stdout=subprocess.DEVNULL, check=True)
         events = support.read_json_lines(self.dir / "eve.json")
