@@ -8,7 +8,7 @@
 /* clang-format off */
 static const char *const reserved_options[] = {
 	"chain", "classification", "dump-streams", "flows", "ids", "ipfix", "ips", "ipsec", "l2",
-	"l7", "l7-patterns", "metrics", "monitor", "openflow", "threshold", "top", "var", NULL,
+	"metrics", "monitor", "openflow", "threshold", "top", "var", NULL,
 };
 
 static const char *const testpmd_options[] = {

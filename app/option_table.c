@@ -20,6 +20,12 @@ const struct option_def option_table[] = {
 	{.heading = "Stages",
 	 .name = "filter", .value = "EXPR", .stage = "filter",
 	 .help = "drop what does not match this tcpdump expression"},
+	/* Before the firewall and the IDS, whose rules use their names. */
+	{.name = "l7", .stage = "l7", .tunable = "l7.builtin",
+	 .help = "name each flow's protocol by the built-in patterns"},
+	{.name = "l7-patterns", .value = "PATH", .stage = "l7",
+	 .traits = INPUT_FILE | OPTION_REPEATS,
+	 .help = "or by l7-filter patterns: a file or folder; repeatable"},
 	{.name = "firewall", .value = "FILE", .stage = "firewall", .traits = INPUT_FILE,
 	 .help = "allow and drop rules; the first match wins"},
 	{.name = "flows", .stage = "flow", .tunable = "flow.events",
