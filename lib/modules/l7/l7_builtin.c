@@ -129,6 +129,7 @@ const struct wpl_l7_builtin wpl_l7_builtins[] = {
 	UDP("quic",
             "[\\x80-\\xff](?:\\0\\0\\0\\x01|\\x6b\\x33\\x43\\xcf|\\xff\\0\\0.|\\xfa\\xce\\xb0.|"
             "[QT]0\\d\\d)[\\0-\\x14\\x50]|[\\x09\\x0d].{8}Q0\\d\\d"),
+	UDP_PORT("quic", 443, "[\\x0c\\x1c\\x2c\\x3c]"), /* that header, later on */
 	UDP("dtls", "\\x16\\xfe[\\xfd\\xff]\\0\\0\\0\\0"),
 	UDP("snmp", "\\x30" BER_LENGTH "\\x02\\x01(?:[\\0\\x01]\\x04|\\x03\\x30)"),
 	UDP("krb5", KERBEROS),
