@@ -32,6 +32,7 @@ static const char help[] =
 	"  --cores LIST       default: one for each lane, at most 12\n"
 	"  --set KEY=LIST     a tunable of the engine; repeatable\n"
 	"  --json FILE        also write the results there\n"
+	"  --profile          also show the time of each step, for a slice or a job\n"
 	"  --no-huge          leave hugepages alone even if enough are free\n"
 	"  --seed N           of the synthetic rules and traffic (1)\n"
 	"\n"
@@ -117,20 +118,35 @@ static void add_setting(struct options *options, char *text)
 }
 
 static const struct option known[] = {
-	{"capture", required_argument, NULL, 'c'},   {"classbench", required_argument, NULL, 'b'},
-	{"cores", required_argument, NULL, 'C'},     {"engine", required_argument, NULL, 'e'},
-	{"filter", required_argument, NULL, 'f'},    {"firewall", required_argument, NULL, 'w'},
-	{"fresh", no_argument, NULL, 'F'},           {"help", no_argument, NULL, 'h'},
-	{"json", required_argument, NULL, 'j'},      {"lanes", required_argument, NULL, 'L'},
-	{"mbuf-size", required_argument, NULL, 'M'}, {"megabytes", required_argument, NULL, 'm'},
-	{"no-huge", no_argument, NULL, 'H'},         {"pace", required_argument, NULL, 'p'},
-	{"packets", required_argument, NULL, 'n'},   {"plant", required_argument, NULL, 'P'},
-	{"rows", required_argument, NULL, 'R'},      {"runs", required_argument, NULL, 'r'},
-	{"seconds", required_argument, NULL, 's'},   {"seed", required_argument, NULL, 'd'},
-	{"set", required_argument, NULL, 'S'},       {"sets", required_argument, NULL, 'B'},
-	{"flows", required_argument, NULL, 'l'},     {"ids", required_argument, NULL, 'i'},
-	{"strings", required_argument, NULL, 'g'},   {"suricata", required_argument, NULL, 'u'},
-	{"steer", required_argument, NULL, 't'},     {0},
+	{"capture", required_argument, NULL, 'c'},
+	{"classbench", required_argument, NULL, 'b'},
+	{"cores", required_argument, NULL, 'C'},
+	{"engine", required_argument, NULL, 'e'},
+	{"filter", required_argument, NULL, 'f'},
+	{"firewall", required_argument, NULL, 'w'},
+	{"fresh", no_argument, NULL, 'F'},
+	{"help", no_argument, NULL, 'h'},
+	{"json", required_argument, NULL, 'j'},
+	{"lanes", required_argument, NULL, 'L'},
+	{"mbuf-size", required_argument, NULL, 'M'},
+	{"megabytes", required_argument, NULL, 'm'},
+	{"no-huge", no_argument, NULL, 'H'},
+	{"profile", no_argument, NULL, 'O'},
+	{"pace", required_argument, NULL, 'p'},
+	{"packets", required_argument, NULL, 'n'},
+	{"plant", required_argument, NULL, 'P'},
+	{"rows", required_argument, NULL, 'R'},
+	{"runs", required_argument, NULL, 'r'},
+	{"seconds", required_argument, NULL, 's'},
+	{"seed", required_argument, NULL, 'd'},
+	{"set", required_argument, NULL, 'S'},
+	{"sets", required_argument, NULL, 'B'},
+	{"flows", required_argument, NULL, 'l'},
+	{"ids", required_argument, NULL, 'i'},
+	{"strings", required_argument, NULL, 'g'},
+	{"suricata", required_argument, NULL, 'u'},
+	{"steer", required_argument, NULL, 't'},
+	{0},
 };
 
 static void take(struct options *options, int letter, const char *name, char *text)
@@ -144,6 +160,9 @@ static void take(struct options *options, int letter, const char *name, char *te
 		break;
 	case 'F':
 		options->fresh = true;
+		break;
+	case 'O':
+		options->profile = true;
 		break;
 	case 'H':
 		options->no_huge = true;

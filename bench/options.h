@@ -51,6 +51,7 @@ struct options {
 	uint32_t mbuf_bytes;
 	bool fresh;
 	bool no_huge;
+	bool profile;
 };
 
 struct variant {

@@ -10,7 +10,7 @@
 
 #define N_PERCENTILES 3 /* 50, 99 and 99.9 */
 
-#define MAX_FIGURES 24
+#define MAX_FIGURES 64
 
 /* Something measured beside the rates. */
 struct figure {

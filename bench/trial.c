@@ -295,6 +295,22 @@ static void finish_pass(struct wpl_engine *engine, struct replay *replay, struct
 	}
 }
 
+/* In microseconds for each slice or job. */
+static void add_profile(struct wpl_engine *engine, struct result *result)
+{
+	struct wpl_profile_part parts[MAX_FIGURES];
+	int count = wpl_engine_profile(engine, parts, RTE_DIM(parts));
+
+	for (int i = 0; i < count && i < (int)RTE_DIM(parts); i++) {
+		char name[sizeof(result->figures[0].name)];
+
+		snprintf(name, sizeof(name), "%s.%s_us", parts[i].stage, parts[i].step);
+		if (parts[i].samples)
+			result_figure(result, name,
+			              (double)parts[i].ns / (double)parts[i].samples / 1e3);
+	}
+}
+
 static void check_replay(struct wpl_engine *engine, const struct chain *chain,
                          const struct replay *replay, struct result *result)
 {
@@ -371,6 +387,8 @@ void trial_replay(const struct options *options, const struct chain *chain,
 		result->passes = (double)result->packets / workload->count;
 		if (chain->conclude && result->runs)
 			chain->conclude(engine, workload, result);
+		if (options->profile)
+			add_profile(engine, result);
 	}
 	watchdog(GRACE_S);
 	wpl_engine_destroy(engine);

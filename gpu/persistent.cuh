@@ -139,6 +139,7 @@ WPL_DP void wpl_serve_bursts(const struct wpl_frame *frame, struct wpl_block *bl
 		((uint32_t *)(block + 1))[i] = 0;
 	while (wpl_sync_any(wpl_rank() == 0 && wpl_claim(frame, block))) {
 		wpl_open_packets(&ctx, block);
+		wpl_profile_mark(&ctx, WPL_PART_OPEN);
 		wpl_warm_images(&block->slice);
 		wpl_fetch(&ctx, arena, block->scan);
 		wpl_slice_serve(&ctx);

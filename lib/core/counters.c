@@ -41,9 +41,7 @@ int wpl_counters_init(struct wpl_engine *engine)
 	return 0;
 }
 
-/* The sums of the device's copies of `stride` counters, in a buffer to free. NULL without memory.
- */
-static uint64_t *sum_copies(struct wpl_engine *engine, const uint64_t *counters_dev, size_t stride)
+uint64_t *wpl_sum_copies(struct wpl_engine *engine, const uint64_t *counters_dev, size_t stride)
 {
 	size_t copies = counters_dev ? engine->frame.n_copies : 0;
 	uint64_t *sums = calloc(stride * copies + stride + 1, sizeof(*sums));
@@ -85,7 +83,7 @@ int wpl_engine_counters(struct wpl_engine *engine, struct wpl_counter *counters,
 
 	if (max && !counters)
 		return wpl_fail(-EINVAL, "no place for the counters");
-	on_device = sum_copies(engine, max ? engine->frame.counters : NULL, WPL_MAX_COUNTERS);
+	on_device = wpl_sum_copies(engine, max ? engine->frame.counters : NULL, WPL_MAX_COUNTERS);
 	if (!on_device)
 		return wpl_fail(-ENOMEM, "out of memory");
 	for (uint32_t i = 0; i < WPL_N_FRAME_COUNTERS; i++, count++)
@@ -124,7 +122,7 @@ int wpl_engine_rule_hits(struct wpl_engine *engine, const char *stage, struct wp
 
 		return place->module->hits(&build, &place->rules->compiled, hits, max);
 	}
-	sums = sum_copies(engine, max ? rules->hits_dev : NULL, wpl_hits_stride(rules));
+	sums = wpl_sum_copies(engine, max ? rules->hits_dev : NULL, wpl_hits_stride(rules));
 	if (!sums)
 		return wpl_fail(-ENOMEM, "out of memory");
 	for (uint32_t i = 0; i < max && i < rules->compiled.n_rules; i++)

@@ -220,6 +220,8 @@ bool wpl_chain_has_jobs(struct wpl_engine *engine);
 /* counters.c */
 
 int wpl_counters_init(struct wpl_engine *engine);
+/* The sums of the device's copies of `stride` counters, in a buffer to free; or NULL. */
+uint64_t *wpl_sum_copies(struct wpl_engine *engine, const uint64_t *counters_dev, size_t stride);
 /* The number of the first counter of the catalog's module `index`. */
 uint32_t wpl_first_counter(const struct wpl_engine *engine, uint32_t index);
 

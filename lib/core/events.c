@@ -11,7 +11,7 @@
 
 struct waiting {
 	uint64_t frame;
-	uint64_t order; /* the stage, then the arrival */
+	uint64_t order; /* the stage, the rank, then the arrival */
 	struct wpl_event_record *record;
 };
 
@@ -76,7 +76,9 @@ static bool keep(struct wpl_engine *engine, const struct wpl_event_record *recor
 {
 	struct wpl_events *events = engine->events;
 	size_t bytes = sizeof(*record) + record->body_bytes;
-	struct waiting waiting = {record->frame, (uint64_t)record->stage << 56 | events->arrivals++,
+	struct waiting waiting = {record->frame,
+	                          (uint64_t)record->stage << 56 |
+	                                  (uint64_t)(record->ready - 1) << 48 | events->arrivals++,
 	                          NULL};
 
 	if (events->count == events->room) {

@@ -173,6 +173,8 @@ int wpl_frame_create(struct wpl_engine *engine, uint32_t n_lcores, uint32_t *blo
 	frame->mailbox = wpl_host_alloc(engine, sizeof(*frame->mailbox));
 	frame->counters =
 		wpl_device_alloc(engine, sizeof(uint64_t) * WPL_MAX_COUNTERS * frame->n_copies);
+	frame->profile =
+		wpl_device_alloc(engine, sizeof(*frame->profile) * WPL_N_PARTS * frame->n_copies);
 	frame->arenas = wpl_device_alloc(engine, (size_t)WPL_ARENA_BYTES * frame->n_teams);
 	frame->scratch = wpl_device_alloc(
 		engine, (size_t)(frame->scratch_bytes + frame->fast_bytes) * frame->n_teams);
@@ -181,8 +183,8 @@ int wpl_frame_create(struct wpl_engine *engine, uint32_t n_lcores, uint32_t *blo
 	frame->workers =
 		wpl_device_alloc(engine, (size_t)frame->worker_bytes *
 	                                         (*blocks ? *blocks * GPU_GROUPS : frame->n_teams));
-	if (!frame->shared || !frame->mailbox || !frame->counters || !frame->arenas ||
-	    !frame->scratch || !frame->job_data || !frame->workers)
+	if (!frame->shared || !frame->mailbox || !frame->counters || !frame->profile ||
+	    !frame->arenas || !frame->scratch || !frame->job_data || !frame->workers)
 		return -ENOMEM;
 	for (uint32_t i = 0; engine->teams && i < frame->n_teams; i++)
 		wpl_slice_init(frame, engine->teams[i].slice, i);

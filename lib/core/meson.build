@@ -13,6 +13,7 @@ lib_sources += files(
   'lane.c',
   'memory.c',
   'ports.c',
+  'profile.c',
   'report.c',
   'results.c',
   'rules.c',

@@ -20,9 +20,18 @@ struct wpl_item *wpl_lane_done(struct wpl_lane *lane)
 {
 	struct wpl_item *item = wpl_lane_item(lane, lane->tx.tail);
 	const struct wpl_burst *burst = burst_of(lane, item);
+	uint16_t *briefs = lane->view.briefs + wpl_lane_side(lane, item);
+	uint64_t gate;
 
-	/* Acquire: pairs with the release in wpl_slice_close(). */
-	if (!wpl_lane_in_flight(lane) || wpl_load(&burst->gate.half.status) != WPL_STATUS_DONE)
+	if (!wpl_lane_in_flight(lane))
+		return NULL;
+	gate = wpl_load64(&burst->gate.both); /* acquire: pairs with wpl_slice_close() */
+	if ((uint32_t)gate == WPL_STATUS_DONE_BRIEFLY) {
+		briefs[0] = (uint16_t)(gate >> 32);
+		briefs[item->count - 1] = (uint16_t)(gate >> 48);
+		return item;
+	}
+	if ((uint32_t)gate != WPL_STATUS_DONE)
 		return NULL;
 	/* In order means that a packet's events have been read before its result is. */
 	if (lane->view.events && lane->engine->opts.ordered)

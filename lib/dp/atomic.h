@@ -135,6 +135,11 @@ WPL_DP void wpl_store_host(uint32_t *word, uint32_t value)
 	*(volatile uint32_t *)word = value;
 }
 
+WPL_DP void wpl_store_host64(uint64_t *word, uint64_t value)
+{
+	*(volatile uint64_t *)word = value;
+}
+
 /* Sixteen aligned bytes, past every cache: the host reuses its buffers. */
 WPL_DP uint4 wpl_load_host128(uintptr_t address)
 {
@@ -269,6 +274,11 @@ WPL_DP uint64_t wpl_load_host64(const uint64_t *word)
 WPL_DP void wpl_store_host(uint32_t *word, uint32_t value)
 {
 	wpl_store(word, value);
+}
+
+WPL_DP void wpl_store_host64(uint64_t *word, uint64_t value)
+{
+	wpl_store64(word, value);
 }
 
 /* Add to a counter that only the host reads. Each CPU team has a copy of its own. */

@@ -87,6 +87,14 @@ struct wpl_spill {
 
 #define WPL_STAMP_COUNT_BITS 11
 
+/*
+ * A burst of so few packets, if it has nothing else to tell, gets its short verdicts in place of
+ * its stamp, and this in its status. One write then needs no fence, which would cross the link
+ * twice.
+ */
+#define WPL_GATE_BRIEFS 2u
+#define WPL_STATUS_DONE_BRIEFLY 0x102u
+
 /* A burst without packets. Its stamp has WPL_MAX_BURST plus this in place of the count. */
 enum wpl_tick {
 	WPL_TICK_NONE,
@@ -264,6 +272,30 @@ enum wpl_schedule {
 	WPL_SCHEDULE_BINS
 };
 
+/* One slice or job in so many is timed: a prime, so as not to keep step with the ticks. */
+#define WPL_PROFILE_EVERY 61u
+#define WPL_WARP 32u
+
+enum wpl_part {
+	WPL_PART_OPEN,
+	WPL_PART_FETCH,
+	WPL_PART_DECODE,
+	WPL_PART_VERDICTS,
+	WPL_PART_TICKS,
+	/* One of each for each stage. */
+	WPL_PART_STAGES,
+	WPL_PART_WAITS = WPL_PART_STAGES + WPL_MAX_STAGES,
+	WPL_PART_JOBS = WPL_PART_WAITS + WPL_MAX_STAGES,
+	WPL_N_PARTS = WPL_PART_JOBS + WPL_MAX_STAGES
+};
+
+struct wpl_profile_cell {
+	uint64_t samples;
+	uint64_t ns;
+	uint64_t packets;
+	uint64_t warps;
+};
+
 /* What all teams of a device share. */
 struct wpl_shared {
 	struct wpl_hot quit;
@@ -278,12 +310,13 @@ struct wpl_shared {
 struct wpl_frame {
 	const struct wpl_lane_view *lanes;
 	struct wpl_shared *shared;
-	struct wpl_mailbox *mailbox; /* host */
-	uint64_t *counters;          /* copies of WPL_MAX_COUNTERS counters */
-	uint8_t *arenas;             /* WPL_ARENA_BYTES for each team */
-	uint8_t *scratch;            /* scratch_bytes, then fast_bytes, for each team */
-	uint8_t *job_data;           /* job_bytes for each job of each lane */
-	uint8_t *workers;            /* worker_bytes for each group */
+	struct wpl_mailbox *mailbox;      /* host */
+	uint64_t *counters;               /* copies of WPL_MAX_COUNTERS counters */
+	struct wpl_profile_cell *profile; /* as many copies of WPL_N_PARTS */
+	uint8_t *arenas;                  /* WPL_ARENA_BYTES for each team */
+	uint8_t *scratch;                 /* scratch_bytes, then fast_bytes, for each team */
+	uint8_t *job_data;                /* job_bytes for each job of each lane */
+	uint8_t *workers;                 /* worker_bytes for each group */
 	/* The cpu engine's way to empty a full event queue, since its reader may be this thread. */
 	void (*drain_events)(void *engine);
 	void *engine;
@@ -340,6 +373,9 @@ struct wpl_slice {
 	uint32_t count;
 	uint32_t spilled;
 	uint32_t tick;
+	bool sampled; /* for the profile */
+	uint64_t marked_ns;
+	uint16_t briefs[WPL_GATE_BRIEFS];
 	/* The team's, for all stages. */
 	uint8_t *scratch;
 	uint8_t *fast;

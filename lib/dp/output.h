@@ -127,10 +127,16 @@ WPL_DP void *wpl_event_begin(const struct wpl_ctx *ctx, const struct wpl_pkt *pk
 	                          body_bytes);
 }
 
-WPL_DP void wpl_event_end(void *body)
+/* An ordered lane puts a stage's events for one frame in the order of `rank`, below 256. */
+WPL_DP void wpl_event_end_ranked(void *body, uint32_t rank)
 {
 	wpl_release_host(); /* the acquire in wpl_events_drain() then sees the record */
-	wpl_store_host(&((struct wpl_event_record *)body - 1)->ready, 1);
+	wpl_store_host(&((struct wpl_event_record *)body - 1)->ready, 1 + rank);
+}
+
+WPL_DP void wpl_event_end(void *body)
+{
+	wpl_event_end_ranked(body, 0);
 }
 
 #endif

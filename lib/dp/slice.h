@@ -18,6 +18,7 @@ enum {
 #include "gate.h"
 #include "milestone.h"
 #include "output.h"
+#include "profile.h"
 #include "strands.h"
 
 WPL_DP uint32_t wpl_item_of(const struct wpl_frame *frame, uint32_t slice_number)
@@ -45,6 +46,9 @@ WPL_DP void wpl_slice_open(const struct wpl_frame *frame, const struct wpl_lane_
 	slice->tick = in_burst > WPL_MAX_BURST ? in_burst - WPL_MAX_BURST : (uint32_t)WPL_TICK_NONE;
 	if (slice->tick)
 		in_burst = 0;
+	slice->sampled = number % WPL_PROFILE_EVERY == 0;
+	if (WPL_UNLIKELY(slice->sampled))
+		slice->marked_ns = wpl_clock_ns();
 	slice->number = number;
 	slice->item = wpl_item_of(frame, number);
 	slice->first = (number & ((1u << frame->slice_bits) - 1)) * WPL_SLICE;
@@ -199,7 +203,8 @@ WPL_DP void wpl_slice_write_back(const struct wpl_ctx *ctx)
 	wpl_sync();
 }
 
-WPL_DP void wpl_pkt_report(const struct wpl_ctx *ctx, uint32_t i)
+/* Returns the short verdict, having written the long one if that is needed. */
+WPL_DP uint32_t wpl_pkt_report(const struct wpl_ctx *ctx, uint32_t i)
 {
 	const struct wpl_pkt *pkt = &ctx->slice->pkts[i];
 	bool one_port = pkt->ports && !(pkt->ports & (pkt->ports - 1));
@@ -216,7 +221,7 @@ WPL_DP void wpl_pkt_report(const struct wpl_ctx *ctx, uint32_t i)
 	} else {
 		brief = pkt->reason ? WPL_BRIEF_DROP | pkt->reason : wpl_lowest_bit(pkt->ports);
 	}
-	ctx->lane->briefs[wpl_side_index(ctx, i)] = (uint16_t)brief;
+	return brief;
 }
 
 /* One thread calls it, after a barrier. The burst's last slice hands it back to the host. */
@@ -244,29 +249,65 @@ WPL_DP void wpl_slice_close(const struct wpl_ctx *ctx)
 	wpl_store_host(&burst->gate.half.status, WPL_STATUS_DONE);
 }
 
+WPL_DP void wpl_slice_report(const struct wpl_ctx *ctx)
+{
+	const struct wpl_frame *frame = ctx->frame;
+	struct wpl_slice *slice = ctx->slice;
+	uint32_t count = slice->tick ? 0 : slice->count;
+	bool few = count && count <= WPL_GATE_BRIEFS && !frame->slice_bits && !frame->ordered &&
+	           !frame->takes_edits && !ctx->lane->spill;
+	bool more = !few;
+
+	WPL_EACH(i, count) {
+		uint32_t brief = wpl_pkt_report(ctx, i);
+
+		if (few)
+			slice->briefs[i] = (uint16_t)brief;
+		else
+			ctx->lane->briefs[wpl_side_index(ctx, i)] = (uint16_t)brief;
+		more |= (brief & WPL_BRIEF_LONG) != 0;
+	}
+	more = wpl_sync_any(more);
+	if (wpl_rank())
+		return;
+	if (!more) {
+		wpl_store_host64(&ctx->lane->bursts[slice->item].gate.both,
+		                 (uint64_t)slice->briefs[count - 1] << 48 |
+		                         (uint64_t)slice->briefs[0] << 32 |
+		                         WPL_STATUS_DONE_BRIEFLY);
+		return;
+	}
+	for (uint32_t i = 0; few && i < count; i++)
+		ctx->lane->briefs[wpl_side_index(ctx, i)] = slice->briefs[i];
+	wpl_slice_close(ctx);
+}
+
 /* The whole team calls it, once the packets have their bytes. */
 WPL_DP void wpl_slice_serve(struct wpl_ctx *ctx)
 {
 	struct wpl_generation *generation = ctx->slice->generation;
 
 	ctx->generation = generation;
+	wpl_profile_mark(ctx, WPL_PART_FETCH);
 	wpl_slice_decode(ctx);
+	wpl_profile_mark(ctx, WPL_PART_DECODE);
 	for (ctx->stage_index = 0; ctx->stage_index < generation->n_stages; ctx->stage_index++) {
 		ctx->stage = &generation->stages[ctx->stage_index];
 		if (ctx->frame->schedule != WPL_SCHEDULE_NONE)
 			wpl_schedule(ctx);
+		wpl_profile_count(ctx);
 		wpl_stage_run(ctx);
 		wpl_sync();
-		if (ctx->stage->strand_table)
+		wpl_profile_mark(ctx, WPL_PART_STAGES + ctx->stage_index);
+		if (ctx->stage->strand_table) {
 			wpl_jobs_settle(ctx);
+			wpl_profile_mark(ctx, WPL_PART_WAITS + ctx->stage_index);
+		}
 	}
 	if (ctx->lane->spill)
 		wpl_slice_write_back(ctx);
-	WPL_EACH(i, ctx->slice->tick ? 0 : ctx->slice->count)
-		wpl_pkt_report(ctx, i);
-	wpl_sync();
-	if (wpl_rank() == 0)
-		wpl_slice_close(ctx);
+	wpl_slice_report(ctx);
+	wpl_profile_mark(ctx, WPL_PART_VERDICTS);
 }
 
 #endif

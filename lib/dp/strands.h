@@ -12,6 +12,7 @@
 
 #include "jobs.h"
 #include "order.h"
+#include "profile.h"
 
 #ifndef WPL_JOB_MODULES
 #define WPL_JOB_MODULES(X)
@@ -106,6 +107,7 @@ WPL_DP bool wpl_jobs_work(const struct wpl_frame *frame, const struct wpl_lane_v
 		return false;
 	for (uint32_t done = 0; id != WPL_NONE && done < WPL_JOBS_IN_A_ROW; done++) {
 		struct wpl_job *job = &lane->jobs[id];
+		uint64_t began = id % WPL_PROFILE_EVERY == 0 && leader ? wpl_clock_ns() : 0;
 		bool finished;
 
 		wpl_acquire(); /* pairs with wpl_ready_push() and wpl_jobs_post() */
@@ -115,6 +117,9 @@ WPL_DP bool wpl_jobs_work(const struct wpl_frame *frame, const struct wpl_lane_v
 		ctx.stage = &ctx.generation->stages[job->stage];
 		finished = wpl_job_run(&ctx, job);
 		wpl_group_sync();
+		if (WPL_UNLIKELY(began))
+			wpl_profile_add(wpl_profile_cell(&ctx, WPL_PART_JOBS + ctx.stage_index),
+			                began);
 		if (!finished)
 			break;
 		id = wpl_group_from(leader ? wpl_job_end(&ctx, id) : 0, 0);

@@ -157,6 +157,18 @@ struct wpl_setting {
 	uint64_t max;
 };
 
+/* A part of the work, summed over the sample that was timed: one slice or job in 61. */
+struct wpl_profile_part {
+	const char *stage; /* or "engine". The strings live as long as the engine */
+	const char *step;
+	uint64_t samples;
+	uint64_t ns;
+	/* Of a stage: the packets that came to it, and the warps that they took at a thread each.
+	 */
+	uint64_t packets;
+	uint64_t warps;
+};
+
 struct wpl_gpu_info {
 	size_t size;
 	char name[96];
@@ -293,6 +305,9 @@ int wpl_engine_poll_events(struct wpl_engine *engine,
 
 /* Fill in up to `max` counters, and return how many there are. */
 int wpl_engine_counters(struct wpl_engine *engine, struct wpl_counter *counters, uint32_t max);
+
+/* Fill in up to `max` parts of the profile, in a packet's order, and return how many there are. */
+int wpl_engine_profile(struct wpl_engine *engine, struct wpl_profile_part *parts, uint32_t max);
 
 /* Fill in the hits of up to `max` of a stage's rules since it was loaded; return how many it has.
  */

@@ -119,7 +119,7 @@ WPL_DP void wpl_flow_report(const struct wpl_flows *flows, const struct wpl_flow
 	                                                    flow->sides[0].in_port, sizeof(record));
 	if (body) {
 		*body = record;
-		wpl_event_end(body);
+		wpl_event_end_ranked(body, flow->scope >> WPL_SCOPE_LEVEL_SHIFT & WPL_VIEW_INNER);
 	}
 }
 
