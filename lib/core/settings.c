@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "core/engine.h"
+#include "text/distance.h"
 
 /* The value of `schedule` is the width of its bins, or one of these. */
 #define SCHEDULE_NONE 0
@@ -160,28 +161,6 @@ static int find(const struct wpl_engine *engine, const char *key)
 	return -1;
 }
 
-/* Levenshtein's, over the first 63 characters of `key`. */
-static size_t distance(const char *typed, const char *key)
-{
-	size_t row[64], len = strnlen(key, RTE_DIM(row) - 1);
-
-	for (size_t j = 0; j <= len; j++)
-		row[j] = j;
-	for (size_t i = 0; typed[i]; i++) {
-		size_t diagonal = row[0]++;
-
-		for (size_t j = 1; j <= len; j++) {
-			size_t replace =
-				diagonal + (tolower((unsigned char)typed[i]) != key[j - 1]);
-			size_t skip = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
-
-			diagonal = row[j];
-			row[j] = replace < skip ? replace : skip;
-		}
-	}
-	return row[len];
-}
-
 static const char *nearest(const struct wpl_engine *engine, const char *typed)
 {
 	const char *best = NULL;
@@ -190,8 +169,8 @@ static const char *nearest(const struct wpl_engine *engine, const char *typed)
 	for (uint32_t i = 0; i < engine->n_settings; i++) {
 		const char *key = engine->settings[i]->key;
 		const char *dot = strchr(key, '.');
-		size_t whole = distance(typed, key);
-		size_t without_group = dot ? distance(typed, dot + 1) + 1 : whole;
+		size_t whole = wpl_edit_distance(typed, key);
+		size_t without_group = dot ? wpl_edit_distance(typed, dot + 1) + 1 : whole;
 
 		if (whole < least || without_group < least) {
 			least = whole < without_group ? whole : without_group;

@@ -19,10 +19,12 @@
 
 /* The bits of pkt->views. */
 enum wpl_view_flags {
-	WPL_VIEW_INNER = 3,            /* the number of levels above 0 */
-	WPL_VIEW_REASSEMBLED = 1 << 2, /* level 0 is not the packet itself */
+	WPL_VIEW_INNER = 3, /* the number of levels above 0 */
+	WPL_VIEW_REASSEMBLED =
+		1 << 2, /* level 0 is not the packet itself; in a view: it is joined */
 	WPL_VIEW_KNOWN_ONLY = 1 << 3,  /* it may belong to a flow, but not open one */
 	WPL_VIEW_PROVISIONAL = 1 << 4, /* a flow that it opens is not yet allowed */
+	WPL_VIEW_UNDECIDED = 1 << 5,   /* the firewall's late half is to judge it */
 };
 
 /* Above level 0, this word of `meta` is the nearest VXLAN or Geneve network identifier, or 0. */

@@ -6,6 +6,7 @@ import collections
 import ipaddress
 import struct
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -198,6 +199,32 @@ def set_options(settings):
     return [f"--set={key.replace('__', '.')}={value}" for key, value in settings.items()]
 
 
+class Inspection:
+    """The options that write flows and streams into a new folder, and their reading."""
+
+    def __init__(self, parent):
+        self.folder = Path(tempfile.mkdtemp(dir=parent))
+        self.events, self.dump = self.folder / "events.json", self.folder / "streams"
+        self.options = ["--flows", "--events", self.events, "--dump-streams", self.dump]
+
+    def flows(self):
+        """The flow events in the order of their start, each merged with its `flow` object."""
+        events = [event | event["flow"] for event in support.read_json_lines(self.events)]
+        return sorted(events, key=lambda event: event["start"])
+
+    def streams(self):
+        """For each (protocol, sender, receiver), what its connections carried, if anything."""
+        streams = collections.defaultdict(list)
+        for flow in self.flows():
+            ends = [(flow[f"{end}_ip"], flow.get(f"{end}_port")) for end in ("src", "dest")]
+            for way in (ends, ends[::-1]) if flow["proto"] == "TCP" else ():
+                names = [f"{ip.replace(':', '.')}_{port}" for ip, port in way]
+                path = self.dump / "-".join([*names, str(flow["flow_id"])])
+                if content := path.read_bytes():
+                    streams["TCP", endpoint(*way[0]), endpoint(*way[1])].append(content)
+        return dict(streams)
+
+
 class Case(support.Case):
     def run_frames(self, frames, *args, **settings):
         """Return each packet's drop reason or "pass", and set self.trace and self.counts."""
@@ -208,3 +235,10 @@ class Case(support.Case):
         stats = self.stats()
         self.counts = collections.Counter(stats["counters"] | stats["dropped"])
         return [line.get("reason", "pass") for line in self.trace]
+
+    def inspect(self, frames, *args, **settings):
+        """Like run_frames(), and set self.flows and self.streams."""
+        inspection = Inspection(self.dir)
+        verdicts = self.run_frames(frames, *inspection.options, *args, **settings)
+        self.flows, self.streams = inspection.flows(), inspection.streams()
+        return verdicts

@@ -213,9 +213,9 @@ static void errors_name_the_line_and_the_remedy(void **state)
 		{"allow tcp from any to any port 80,", "the line ends where a port should be"},
 		{"allow tcp from any to any port 80,,81", "expected a port"},
 		{"allow tcp from any to any port 80 81", "expected the end of the line, not '81'"},
-		{"allow established", "'established' needs flow tracking"},
-		{"drop app ssh", "'app' needs flow tracking"},
-		{"drop tcp from any to any app ssh", "'app' needs flow tracking"},
+		{"allow established tcp", "'established' stands alone"},
+		{"allow tcp from any to any established", "it stands alone"},
+		{"drop app", "the line ends where a protocol's name should be"},
 		{"default deny", "write 'default allow' or 'default drop'"},
 		{"default drop all", "expected the end of the line"},
 	};

@@ -50,6 +50,7 @@ enum wpl_wants {
 	WPL_WANT_HISTORY = 1 << 2,    /* and each stream's last bytes kept */
 	WPL_WANT_PREVENTION = 1 << 3, /* rules on streams drop packets */
 	WPL_WANT_NO_COPIES = 1 << 4,  /* nothing passes the later stages by wpl_emit() */
+	WPL_WANT_ANY_VLAN = 1 << 5,   /* tags tell no flows or datagrams apart */
 };
 
 struct wpl_counter_def {

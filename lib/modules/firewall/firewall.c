@@ -78,6 +78,45 @@ static int add_blind(struct wpl_classifier *classifier, const struct wpl_firewal
 	return wpl_classifier_add(classifier, entry);
 }
 
+static int add_for_app(struct wpl_classifier *classifier, const struct wpl_firewall_rules *file,
+                       const struct wpl_firewall_rule *rule, struct wpl_classifier_rule entry,
+                       uint64_t app)
+{
+	entry.value[0] |= app << WPL_FIREWALL_APP_SHIFT;
+	entry.mask[0] |= (uint64_t)UINT16_MAX << WPL_FIREWALL_APP_SHIFT;
+	return add_with_ports(classifier, file, rule, &entry);
+}
+
+static int add_app(struct wpl_classifier *classifier, const struct wpl_firewall_rules *file,
+                   const struct wpl_firewall_rule *rule, const struct wpl_classifier_rule *entry)
+{
+	int error = add_for_app(classifier, file, rule, *entry, rule->app);
+
+	return error ? error
+	             : add_for_app(classifier, file, rule, *entry,
+	                           rule->allows ? WPL_FIREWALL_SOME_ALLOWED_APP
+	                                        : WPL_FIREWALL_SOME_DROPPED_APP);
+}
+
+/* A rule with an app matches both directions. */
+static int add_hopes(struct wpl_classifier *classifier, const struct wpl_firewall_rule *rule,
+                     uint32_t number, bool v6)
+{
+	struct wpl_firewall_rule both = *rule;
+	int error = 0;
+
+	both.has_ports |= rule->app != 0;
+	for (uint32_t way = 0; way < (rule->app ? 2 : 1) && !error; way++) {
+		struct wpl_classifier_rule entry;
+
+		both.sides[0] = rule->sides[way];
+		both.sides[1] = rule->sides[!way];
+		entry = entry_for(&both, number, v6);
+		error = add_blind(classifier, &both, v6, &entry);
+	}
+	return error;
+}
+
 static int add_rule(struct wpl_classifier *classifier, const struct wpl_firewall_rules *file,
                     uint32_t number, uint32_t which)
 {
@@ -85,18 +124,20 @@ static int add_rule(struct wpl_classifier *classifier, const struct wpl_firewall
 	bool v6 = which % 2;
 	struct wpl_classifier_rule entry;
 
-	if (rule->inert || rule->ip_version == (v6 ? 4 : 6))
+	if (rule->inert || rule->established || rule->ip_version == (v6 ? 4 : 6))
 		return 0;
 	entry = entry_for(rule, number, v6);
 	switch (which - v6) {
 	case WPL_FIREWALL_V4_DOUBTS:
-		return rule->allows ? 0 : add_blind(classifier, rule, v6, &entry);
+		return rule->allows || rule->app ? 0 : add_blind(classifier, rule, v6, &entry);
 	case WPL_FIREWALL_V4_HOPES:
 		return rule->allows && file->early_fragments_pass
-		               ? add_blind(classifier, rule, v6, &entry)
+		               ? add_hopes(classifier, rule, number, v6)
 		               : 0;
+	case WPL_FIREWALL_V4_APPS:
+		return rule->app ? add_app(classifier, file, rule, &entry) : 0;
 	default:
-		return add_with_ports(classifier, file, rule, &entry);
+		return rule->app ? 0 : add_with_ports(classifier, file, rule, &entry);
 	}
 }
 
@@ -128,6 +169,21 @@ static int append_classifier(const struct wpl_firewall_rules *file, uint32_t whi
 	return error;
 }
 
+static void find_stateful_rules(const struct wpl_firewall_rules *file,
+                                struct wpl_firewall_image *header)
+{
+	header->stateful_rank = header->established_rank = header->app_rank = WPL_CLASSIFY_MISS;
+	for (uint32_t i = file->n_rules; i--;) {
+		const struct wpl_firewall_rule *rule = &file->rules[i];
+		uint64_t rank = WPL_FIREWALL_RANK(i, rule->line, rule->allows);
+
+		if (rule->established)
+			header->stateful_rank = header->established_rank = rank;
+		else if (rule->app)
+			header->stateful_rank = header->app_rank = rank;
+	}
+}
+
 static int make_image(const struct wpl_firewall_rules *file, struct wpl_compiled *out)
 {
 	struct wpl_firewall_image header;
@@ -136,6 +192,7 @@ static int make_image(const struct wpl_firewall_rules *file, struct wpl_compiled
 	header.default_rank =
 		WPL_FIREWALL_RANK(file->n_rules, file->default_line, file->default_allows);
 	header.early_fragments_pass = file->early_fragments_pass;
+	find_stateful_rules(file, &header);
 	out->image_bytes = sizeof(header);
 	for (uint32_t which = 0; which < WPL_FIREWALL_N_CLASSIFIERS; which++) {
 		int error;
@@ -171,6 +228,26 @@ static int build_rules(struct wpl_firewall_rules *file, struct wpl_compiled *out
 	return error ? error : list_lines(file, out);
 }
 
+/* Once it has a late half, the firewall keeps it, so that any rules can be reloaded. */
+static int load_helpers(const struct wpl_build *build, struct wpl_compiled *out)
+{
+	const struct wpl_firewall_image *image = out->image;
+	const struct wpl_compiled *before = wpl_build_stage(build, build->stage);
+
+	if (image->stateful_rank == WPL_CLASSIFY_MISS && !(before && before->late_rank) &&
+	    !wpl_build_setting(build, "firewall.stateful"))
+		return wpl_build_need(build, "unpack");
+	out->late_rank = WPL_RANK_FIREWALL_LATE;
+	out->scratch_bytes = sizeof(struct wpl_firewall_scratch);
+	if (!wpl_build_need(build, "flow"))
+		return 0;
+	if (!before)
+		return -EINVAL;
+	return wpl_build_error(build, build->args[0], 0,
+	                       "these rules need flows, which the engine has started without: "
+	                       "restart it, with firewall.stateful=always to be ready next time");
+}
+
 static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 {
 	struct wpl_firewall_rules file = {0};
@@ -191,13 +268,15 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 	}
 	free(file.rules);
 	free(file.ranges);
-	return error ? error : wpl_build_need(build, "unpack");
+	return error ? error : load_helpers(build, out);
 }
 
 static const struct wpl_setting settings[] = {
 	{"firewall.early_fragments", "strict",
          "a fragment before its first passes if any ports would (strict) or if some would (loose)",
          "strict|loose", 0, 0},
+	{"firewall.stateful", "auto",
+         "track flows when the rules need them, or always, for reloads", "auto|always", 0, 0},
 };
 
 static const struct wpl_counter_def counters[WPL_FIREWALL_N_COUNTERS] = {

@@ -3,13 +3,18 @@
 /* Reads a firewall's rule file. docs/firewall.md has the grammar. */
 #include <netinet/in.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "firewall_image.h"
 #include "firewall_rules.h"
+#include "modules/flow/apps.h"
+#include "text/distance.h"
 #include "text/reader.h"
 
 #define MAX_WARNINGS 10u
-#define FORM "a rule reads: allow|drop PROTOCOL from ADDRESS [port PORTS] to ADDRESS [port PORTS]"
+#define FORM                                                                                       \
+	"a rule reads: allow|drop PROTOCOL from ADDRESS [port PORTS] to ADDRESS [port PORTS] "     \
+	"[app NAME]"
 
 struct parser {
 	const struct wpl_build *build;
@@ -47,11 +52,8 @@ static bool take(struct parser *parser, const char *keyword)
 
 static bool expected(struct parser *parser, const char *what, const char *remedy)
 {
-	if (wpl_is_keyword(parser->word, "established") || wpl_is_keyword(parser->word, "app"))
-		return wpl_refuse(&parser->why,
-		                  "%s needs flow tracking, which this version does not have; match "
-		                  "each direction by its addresses and ports",
-		                  wpl_quote(parser->word).text);
+	if (wpl_is_keyword(parser->word, "established"))
+		remedy = "it stands alone, as in 'allow established'";
 	if (!parser->word)
 		return wpl_refuse(&parser->why, "the line ends where %s should be; %s", what,
 		                  remedy);
@@ -207,6 +209,49 @@ static bool parse_protocol(struct parser *parser, struct wpl_firewall_rule *rule
 	return true;
 }
 
+static bool parse_app(struct parser *parser, struct wpl_firewall_rule *rule)
+{
+	const char *name, *nearest = NULL;
+
+	if (!parser->word)
+		return expected(parser, "a protocol's name", "write one such as http, tls or ssh");
+	/* Loading the stage makes its names known. */
+	if (wpl_build_need(parser->build, "l7"))
+		return wpl_refuse(&parser->why, "'app' needs protocol names: %s",
+		                  wpl_engine_error(parser->build->engine));
+	for (uint16_t app = WPL_APP_FAILED; (name = wpl_app_name(app)); app++) {
+		if (!strcasecmp(name, parser->word)) {
+			rule->app = app;
+			advance(parser);
+			return true;
+		}
+		if (!nearest || wpl_edit_distance(parser->word, name) <
+		                        wpl_edit_distance(parser->word, nearest))
+			nearest = name;
+	}
+	return wpl_refuse(
+		&parser->why,
+		"no pattern names a protocol %s: did you mean '%s'? For others, give --l7-patterns",
+		wpl_quote(parser->word).text, nearest);
+}
+
+/* All that follows the action. */
+static bool parse_match(struct parser *parser, struct wpl_firewall_rule *rule)
+{
+	rule->proto = WPL_FIREWALL_ANY_PROTO;
+	rule->established = take(parser, "established");
+	if (rule->established)
+		return !parser->word ||
+		       expected(parser, "the end of the line", "'established' stands alone");
+	if (!wpl_is_keyword(parser->word, "app") &&
+	    !(parse_protocol(parser, rule) && parse_side(parser, rule, 0) &&
+	      parse_side(parser, rule, 1)))
+		return false;
+	if (take(parser, "app") && !parse_app(parser, rule))
+		return false;
+	return !parser->word || expected(parser, "the end of the line", FORM);
+}
+
 /* Refuse a rule between two families, and warn of one that will hardly or never match. */
 static bool check_rule(struct parser *parser, struct wpl_firewall_rule *rule)
 {
@@ -218,6 +263,10 @@ static bool check_rule(struct parser *parser, struct wpl_firewall_rule *rule)
 			"no packet goes from IPv%u to IPv%u; write a rule for each family", from,
 			to);
 	rule->ip_version = from ? from : to;
+	if (rule->app && rule->proto != WPL_FIREWALL_ANY_PROTO && rule->proto != IPPROTO_TCP &&
+	    rule->proto != IPPROTO_UDP)
+		return wpl_refuse(&parser->why,
+		                  "only TCP and UDP flows have names; write tcp, udp or any");
 	/* Generated sets have such rules: ClassBench's fw2 and fw4 are full of them. */
 	rule->inert = rule->has_ports && rule->proto != WPL_FIREWALL_ANY_PROTO &&
 	              !wpl_firewall_proto_has_ports(rule->proto);
@@ -245,12 +294,7 @@ static bool parse_rule(struct parser *parser)
 	rule.allows = take(parser, "allow");
 	if (!rule.allows && !take(parser, "drop"))
 		return expected(parser, "'allow', 'drop' or 'default'", FORM);
-	if (!parse_protocol(parser, &rule) || !parse_side(parser, &rule, 0) ||
-	    !parse_side(parser, &rule, 1))
-		return false;
-	if (parser->word)
-		return expected(parser, "the end of the line", FORM);
-	if (!check_rule(parser, &rule))
+	if (!parse_match(parser, &rule) || !check_rule(parser, &rule))
 		return false;
 	rules = make_room(parser, file->rules, file->n_rules, &parser->rule_room, sizeof(rule));
 	if (!rules)

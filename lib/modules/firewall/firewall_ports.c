@@ -29,7 +29,7 @@ static int compare(uint32_t a, uint32_t b)
 
 static int compare_addresses(const struct wpl_firewall_rule *a, const struct wpl_firewall_rule *b)
 {
-	int order = compare(a->proto, b->proto);
+	int order = compare((uint32_t)a->app << 16 | a->proto, (uint32_t)b->app << 16 | b->proto);
 
 	for (uint32_t i = 0; i < 2 && !order; i++) {
 		const struct wpl_prefix *p = &a->sides[i].prefix, *q = &b->sides[i].prefix;
@@ -134,7 +134,7 @@ static double overlap(struct study *study, struct wpl_firewall_rule **group, uin
 	return named / distinct;
 }
 
-/* The rules have the same addresses and protocol, and come in the file's order. */
+/* The rules have the same addresses, protocol and app, and come in the file's order. */
 static void study_group(struct study *study, struct wpl_firewall_rule **group, uint32_t count)
 {
 	bool crowded = count > FEW_RULES, seen[2] = {false, false};

@@ -23,7 +23,9 @@ struct wpl_firewall_rule {
 	struct wpl_firewall_side sides[2];
 	uint32_t line;
 	uint16_t proto;
+	uint16_t app;       /* 0: the rule names none */
 	uint8_t ip_version; /* 0: both */
+	bool established;   /* and nothing else */
 	bool allows;
 	bool has_ports;
 	bool inert; /* it gives ports to a protocol that has none */

@@ -106,7 +106,7 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 	out->scratch_bytes = sizeof(struct wpl_flow_scratch);
 	out->fast_bytes = sizeof(struct wpl_flow_fast);
 	out->late_rank = WPL_RANK_FLOW_LATE;
-	out->wants = WPL_WANT_VIEWS;
+	out->wants = WPL_WANT_VIEWS | (image->vlan ? 0 : WPL_WANT_ANY_VLAN);
 	return wpl_build_need(build, "unpack");
 }
 

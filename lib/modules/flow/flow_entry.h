@@ -93,7 +93,7 @@ struct wpl_flow {
 	uint32_t next; /* in its bucket: index plus 1 */
 	uint32_t scope;
 	uint32_t zone;    /* the protocol; above it, the tunnel's network identifier */
-	uint16_t port[2]; /* ICMP: both are the type of the request */
+	uint16_t port[2]; /* ICMP: the type that each sends */
 	uint32_t addr[2][4];
 	uint64_t last_time;
 	uint8_t state;

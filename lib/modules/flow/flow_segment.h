@@ -16,16 +16,17 @@ enum wpl_tcp_flags {
 
 #define WPL_MAX_WSCALE 14u
 
-/* A reply is keyed by the type of its request. */
-WPL_DP uint32_t wpl_icmp_request(uint32_t proto, uint32_t type)
+/* The type of a request's reply, or of a reply's request; any other type answers itself. */
+WPL_DP uint32_t wpl_icmp_counterpart(uint32_t proto, uint32_t type)
 {
-	if (proto == WPL_IP_ICMPV6)
-		return type == 129 || type == 134 || type == 136 || type == 140 ? type - 1 : type;
-	if (type == 0)
-		return 8;
-	if (type == 9)
-		return 10;
-	return type == 14 || type == 16 || type == 18 ? type - 1 : type;
+	bool v6 = proto == WPL_IP_ICMPV6;
+
+	if (v6 ? type == 128 || type == 129 : type == 0 || type == 8)
+		return type ^ (v6 ? 1 : 8);
+	if (v6 ? (type >= 133 && type <= 136) || type == 139 || type == 140
+	       : type == 9 || type == 10 || (type >= 13 && type <= 18))
+		return type % 2 ? type + 1 : type - 1;
+	return type;
 }
 
 WPL_DP uint64_t wpl_end_hash(uint64_t key, const uint32_t *address, uint32_t port, bool v6)
@@ -49,8 +50,7 @@ WPL_DP void wpl_segment_key(const struct wpl_flows *flows, const struct wpl_pkt 
 	segment->port[0] = hdr->sport;
 	segment->port[1] = hdr->dport;
 	if (wpl_flow_kind_of(hdr->proto) == WPL_KIND_ICMP)
-		segment->port[0] = segment->port[1] =
-			(uint16_t)wpl_icmp_request(hdr->proto, hdr->sport);
+		segment->port[1] = (uint16_t)wpl_icmp_counterpart(hdr->proto, hdr->sport);
 	segment->scope = level << WPL_SCOPE_LEVEL_SHIFT | (v6 ? WPL_SCOPE_IPV6 : 0);
 	if (flows->image->vlan)
 		segment->scope |= (hdr->vlan[0] & 0xfffu) | (hdr->vlan[1] & 0xfffu) << 12;
@@ -87,6 +87,19 @@ WPL_DP uint32_t wpl_whole_end(const struct wpl_pkt *view)
 	                                                         : 40u + wpl_be16(ip + 4)));
 }
 
+/* Some access routers count an Ethernet frame's padding in the IP length, but not in PPPoE's. */
+WPL_DP uint32_t wpl_without_padding(const struct wpl_pkt *view, uint32_t end)
+{
+	const uint32_t shim = 10; /* the ether type, PPPoE's header and PPP's protocol */
+	uint32_t l3 = view->hdr.l3, carried;
+
+	if (WPL_LIKELY(l3 < 12 + shim) || (view->views & WPL_VIEW_REASSEMBLED) ||
+	    wpl_be32(view->data + l3 - shim) != ((uint32_t)WPL_ETHER_PPPOE << 16 | 0x1100))
+		return end;
+	carried = l3 - 2 + wpl_be16(view->data + l3 - 4);
+	return carried == view->hdr.payload && end - l3 <= 46 ? carried : end;
+}
+
 /* False if the view can have no flow. */
 WPL_DP bool wpl_segment_read(const struct wpl_flows *flows, struct wpl_pkt *view, uint32_t level,
                              struct wpl_flow_segment *segment)
@@ -121,7 +134,9 @@ WPL_DP bool wpl_segment_read(const struct wpl_flows *flows, struct wpl_pkt *view
 	segment->seq = wpl_be32(tcp + 4);
 	segment->ack = wpl_be32(tcp + 8);
 	segment->window = wpl_be16(tcp + 14);
-	segment->len = hdr->tcp_flags & WPL_TCP_RST ? 0 : wpl_whole_end(view) - hdr->payload;
+	segment->len = hdr->tcp_flags & WPL_TCP_RST
+	                       ? 0
+	                       : wpl_without_padding(view, wpl_whole_end(view)) - hdr->payload;
 	if (hdr->tcp_flags & WPL_TCP_SYN)
 		segment->wscale = (uint8_t)wpl_tcp_wscale(tcp + 20, view->data + hdr->payload);
 	if ((hdr->tcp_flags & WPL_TCP_CONTROL) == WPL_TCP_ACK && !(hdr->flags & WPL_HDR_CUT))

@@ -243,6 +243,7 @@ WPL_DP void wpl_defrag_show(const struct wpl_ctx *ctx, uint32_t i, uint32_t leve
 	view->have = view->len = front->header_bytes + fragment->intact;
 	view->wire_len = front->header_bytes + fragment->total;
 	view->link = front->link;
+	view->views |= WPL_VIEW_REASSEMBLED;
 	wpl_fragment_mend_headers(front, fragment->total, view->data);
 	wpl_unpack_decode(view);
 	/* IPv6 can have a second fragment header behind the first; RFC 8200 allows one. */

@@ -44,9 +44,9 @@ WPL_DP void wpl_fragment_set_key(const struct wpl_ctx *ctx, const struct wpl_pkt
 		key[4 + word] = hdr->dst[word];
 	}
 	key[8] = id;
-	key[9] = wpl_unpack_image_of(ctx)->by_vlan
-	                 ? ((uint32_t)hdr->vlan[0] << 16 | hdr->vlan[1]) & 0x0fff0fffu
-	                 : 0;
+	key[9] = ctx->generation->wants & WPL_WANT_ANY_VLAN
+	                 ? 0
+	                 : ((uint32_t)hdr->vlan[0] << 16 | hdr->vlan[1]) & 0x0fff0fffu;
 	key[10] = level ? view->meta[WPL_VIEW_NETWORK] : 0;
 	key[11] = level << 16 | (hdr->ip_version == 4 ? 0x100u | hdr->proto : 0);
 	for (uint32_t word = 0; word < WPL_DEFRAG_KEY_WORDS; word++) {

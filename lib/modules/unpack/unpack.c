@@ -65,7 +65,6 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 	image->vxlan_port = (uint16_t)wpl_build_setting(build, "tunnel.vxlan_port");
 	image->geneve_port = (uint16_t)wpl_build_setting(build, "tunnel.geneve_port");
 	image->gtp_port = (uint16_t)wpl_build_setting(build, "tunnel.gtp_port");
-	image->by_vlan = true;
 	lay_out(image, out);
 	return 0;
 }

@@ -65,7 +65,6 @@ struct wpl_unpack_image {
 	uint16_t vxlan_port;
 	uint16_t geneve_port;
 	uint16_t gtp_port;
-	bool by_vlan;
 };
 
 #define WPL_DEFRAG_WAYS 16u
