@@ -44,7 +44,7 @@ struct company {
 
 static uint32_t count_entries(const struct options *options)
 {
-	return (uint32_t)RTE_MIN((options->workload_bytes >> 20) * 1000, (uint64_t)MOST_ENTRIES);
+	return (uint32_t)RTE_MIN(options->workload_bytes / 1000, (uint64_t)MOST_ENTRIES);
 }
 
 static void table_open(struct table *table, const struct options *options)

@@ -3,13 +3,13 @@
 #include "text/parse.h"
 
 #include <arpa/inet.h>
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
-#define HEX_DIGITS DIGITS "abcdefABCDEF"
 
 bool wpl_refuse(struct wpl_why *why, const char *format, ...)
 {
@@ -86,15 +86,25 @@ bool wpl_parse_number(const char *word, const char *what, uint64_t max, uint64_t
 	return parse_digits(word, strlen(word), what, max, value, why);
 }
 
+/* For so many characters, strspn() builds a table on each call. */
+static size_t count_hex(const char *text)
+{
+	size_t count = 0;
+
+	while (isxdigit((unsigned char)text[count]))
+		count++;
+	return count;
+}
+
 bool wpl_parse_mac48(const char *word, uint64_t *mac, struct wpl_why *why)
 {
-	char separator = word[strspn(word, HEX_DIGITS)];
+	char separator = word[count_hex(word)];
 	size_t width = separator == '.' ? 4 : 2;
 	const char *at = word;
 
 	*mac = 0;
 	for (size_t left = 12; separator && strchr(":-.", separator); left -= width) {
-		size_t digits = strspn(at, HEX_DIGITS);
+		size_t digits = count_hex(at);
 		uint64_t group = 0;
 
 		if (!digits || digits > width || at[digits] != (left == width ? 0 : separator) ||

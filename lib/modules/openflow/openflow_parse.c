@@ -49,7 +49,7 @@ char *wpl_openflow_next_item(char **cursor, char **value)
 		name++;
 	if (!*name)
 		return NULL;
-	for (at = name; *at > '=' || (*at && !strchr(":=(" SEPARATORS, *at));)
+	for (at = name; *at && *at != ':' && *at != '=' && *at != '(' && !is_separator(*at);)
 		at++;
 	sign = *at;
 	if (sign == ':' || sign == '=' || sign == '(')
