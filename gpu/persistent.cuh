@@ -9,6 +9,8 @@
 
 #include "fetch.cuh"
 
+#define WPL_PATCH_UNROLL 8u
+
 #ifndef WPL_BLOCKS_PER_SM
 #define WPL_BLOCKS_PER_SM 2
 #endif
@@ -163,10 +165,27 @@ WPL_DP void wpl_apply_patches(const struct wpl_frame *frame, uint32_t done, uint
 	struct wpl_mailbox *mailbox = frame->mailbox;
 
 	wpl_acquire_host(); /* pairs with the release in the host's send_patches() */
-	WPL_EACH(i, sent - done) {
-		const struct wpl_patch *patch = &mailbox->patches[(done + i) % WPL_EDIT_RING];
+	/* The lanes stand still meanwhile, so each thread has several reads on the link at once. */
+	for (uint32_t base = wpl_rank(); base < sent - done; base += WPL_PATCH_UNROLL * WPL_TEAM) {
+		uint64_t to[WPL_PATCH_UNROLL];
+		uint4 data[WPL_PATCH_UNROLL];
 
-		*(uint4 *)wpl_load_host64(&patch->addr) = wpl_load_host128((uintptr_t)patch->data);
+#pragma unroll
+		for (uint32_t k = 0; k < WPL_PATCH_UNROLL; k++) {
+			uint32_t i = base + k * WPL_TEAM;
+			const struct wpl_patch *patch =
+				&mailbox->patches[(done + i) % WPL_EDIT_RING];
+
+			to[k] = 0;
+			if (i < sent - done) {
+				to[k] = wpl_load_host64(&patch->addr);
+				data[k] = wpl_load_host128((uintptr_t)patch->data);
+			}
+		}
+#pragma unroll
+		for (uint32_t k = 0; k < WPL_PATCH_UNROLL; k++)
+			if (to[k])
+				*(uint4 *)to[k] = data[k];
 	}
 	wpl_sync();
 	if (wpl_rank() == 0) {
