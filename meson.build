@@ -28,6 +28,7 @@ libcrypto = dependency('libcrypto', version: '>= 3.0', include_type: 'system')
 zlib = dependency('zlib')
 jansson = dependency('jansson')
 inih = dependency('inih')
+curses = dependency('ncurses', include_type: 'system')
 threads = dependency('threads')
 libm = cc.find_library('m', required: false)
 

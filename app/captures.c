@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "output.h"
+
 enum status capture_failure(enum capture_status status, const struct capture_error *error)
 {
 	return fail_at(status == CAPTURE_FAILED ? STATUS_FAILED : STATUS_BAD_INPUT, NAMES_ITS_FILE,
@@ -29,6 +31,20 @@ enum status captures_open(const struct options *options, struct capture_reader *
 
 	free(paths);
 	return status == CAPTURE_OK ? STATUS_OK : capture_failure(status, &error);
+}
+
+enum status captures_create(const struct options *options, struct capture_writer **writer)
+{
+	const char *path = options->write;
+	struct capture_error error;
+
+	*writer = NULL;
+	if (path == NULL)
+		return STATUS_OK;
+	if (capture_writer_open(output_is_stdout(path) ? "-" : path, writer, &error) != CAPTURE_OK)
+		return fail_at(STATUS_BAD_INPUT, NAMES_ITS_FILE, "%s", error.message);
+	capture_writer_snap(*writer, options_snap_len(options));
+	return STATUS_OK;
 }
 
 enum status captures_add_link(const struct capture_reader *reader, struct wpl_engine *engine)

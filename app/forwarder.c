@@ -17,7 +17,9 @@ static void on_results(void *user, uint32_t lane, const struct wpl_result *resul
 	struct forwarder *forwarder = user;
 	struct output *trace = &forwarder->outputs.trace;
 
-	(void)lane;
+	recorder_take(forwarder->recorder, lane, results, count);
+	if (trace->file == NULL)
+		return;
 	/* The lanes share one numbering. */
 	flockfile(trace->file);
 	trace_results(trace, &forwarder->frames_traced, results, count);
@@ -30,7 +32,7 @@ enum status forwarder_load(struct forwarder *forwarder)
 	struct wpl_engine_opts opts = {
 		.lanes = options_lanes(options),
 		.rx_only = options->forward_mode == FORWARD_RXONLY,
-		.observe = options->trace != NULL ? on_results : NULL,
+		.observe = options->trace != NULL || options->write != NULL ? on_results : NULL,
 		.user = forwarder,
 	};
 	struct wpl_engine *fresh;
@@ -117,6 +119,7 @@ enum status forwarder_stop(struct forwarder *forwarder)
 	status = first_failure(status, outputs_take_last(&forwarder->outputs, forwarder->engine,
 	                                                 forwarder->options));
 	record_stats(forwarder);
+	status = first_failure(status, recorder_write(forwarder->recorder));
 	port_stats_show_totals(&forwarder->ports, stats_value(&stats, "tx.full"),
 	                       forwarder->console);
 	show_summary(forwarder, &stats);
@@ -137,7 +140,7 @@ enum status forwarder_poll(struct forwarder *forwarder)
 	/* Stopping the engine and closing the outputs say what went wrong. */
 	if (wpl_engine_check(forwarder->engine) != 0 || outputs_failed(&forwarder->outputs))
 		return STATUS_FAILED;
-	return STATUS_OK;
+	return recorder_write(forwarder->recorder);
 }
 
 struct stats forwarder_stats(const struct forwarder *forwarder)
@@ -147,6 +150,9 @@ struct stats forwarder_stats(const struct forwarder *forwarder)
 	stats_add_all(&stats, &forwarder->earlier);
 	stats_add_engine(&stats, forwarder->engine);
 	port_stats_add(&forwarder->ports, &stats);
+	if (forwarder->recorder != NULL)
+		stats_add(&stats, "write.lost", WPL_COUNTER_OTHER,
+		          recorder_lost(forwarder->recorder));
 	return stats;
 }
 

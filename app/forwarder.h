@@ -9,12 +9,14 @@
 
 #include "outputs.h"
 #include "port_stats.h"
+#include "recorder.h"
 
 /* Starts zeroed, but for `options`. */
 struct forwarder {
 	const struct options *options;
 	struct ports ports;
 	struct outputs outputs;
+	struct recorder *recorder;
 	FILE *console; /* for people: standard output, unless an output has it */
 
 	struct wpl_engine *engine;

@@ -13,6 +13,7 @@
 #include "hits.h"
 #include "prompt.h"
 #include "signals.h"
+#include "top.h"
 
 #define POLL_MS 5
 
@@ -37,16 +38,19 @@ static enum status serve_unattended(struct forwarder *forwarder)
 {
 	uint64_t period_ms = forwarder->options->stats_period_s * UINT64_C(1000);
 	uint64_t next_ms = 0;
-	enum status status = STATUS_OK;
+	struct top *top;
+	enum status status = top_open(forwarder->options, &top);
 
 	while (status == STATUS_OK && !signals_stop_asked()) {
 		if (period_ms != 0 && clock_ms() >= next_ms) {
 			next_ms = clock_ms() + period_ms;
 			forwarder_show_stats(forwarder);
 		}
+		top_serve(top, forwarder->engine);
 		usleep(POLL_MS * 1000);
 		status = forwarder_poll(forwarder);
 	}
+	top_close(top);
 	return status;
 }
 
@@ -83,7 +87,7 @@ static enum status forward(struct forwarder *forwarder)
 	stats_write(&stats, &forwarder->outputs.stats);
 	stats_free(&stats);
 	hits_write(options, forwarder->engine, &forwarder->outputs.hits);
-	return status;
+	return first_failure(status, outputs_write_monitor(&forwarder->outputs, forwarder->engine));
 }
 
 static enum status run_in_eal(struct forwarder *forwarder)
@@ -100,9 +104,12 @@ static enum status run_in_eal(struct forwarder *forwarder)
 	if (status == STATUS_OK)
 		status = outputs_open(&forwarder->outputs, options);
 	if (status == STATUS_OK)
+		status = recorder_open(options, &forwarder->recorder);
+	if (status == STATUS_OK)
 		status = forward(forwarder);
 
 	forwarder_free(forwarder);
+	status = first_failure(status, recorder_close(forwarder->recorder));
 	status = first_failure(status, outputs_close(&forwarder->outputs));
 	ports_close(&forwarder->ports);
 	rte_eal_cleanup();

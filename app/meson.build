@@ -32,11 +32,14 @@ app_sources = files(
   'progress.c',
   'prompt.c',
   'prompt_commands.c',
+  'recorder.c',
   'report.c',
   'setup.c',
   'signals.c',
   'stats.c',
   'suggest.c',
+  'top.c',
+  'top_draw.c',
   'trace.c',
 )
 
@@ -46,9 +49,9 @@ program = declare_dependency(
     'program',
     app_sources,
     include_directories: public_include,
-    dependencies: [dpdk, capture, jansson, inih],
+    dependencies: [dpdk, capture, curses, jansson, inih],
   ),
-  dependencies: [capture, jansson, inih],
+  dependencies: [capture, curses, jansson, inih],
 )
 
 executable(

@@ -17,6 +17,7 @@
 #include "setup.h"
 #include "signals.h"
 #include "stats.h"
+#include "top.h"
 
 /* One thread reads and writes the captures, and it cannot keep more workers busy. */
 #define DEFAULT_MAX_WORKERS 4u
@@ -29,6 +30,7 @@ struct offline {
 	struct capture_writer *writer;
 	struct outputs outputs;
 	struct feeder feeder;
+	struct top *top;
 
 	/* The reader's last answer. */
 	enum capture_status got;
@@ -68,17 +70,12 @@ static enum status read_first_link(struct offline *run)
 
 static enum status open_outputs(struct offline *run)
 {
-	const char *path = run->options->write;
 	enum status status = outputs_open(&run->outputs, run->options);
-	struct capture_error error;
 
-	if (status != STATUS_OK || path == NULL)
-		return status;
-	if (capture_writer_open(output_is_stdout(path) ? "-" : path, &run->writer, &error) !=
-	    CAPTURE_OK)
-		return fail_at(STATUS_BAD_INPUT, NAMES_ITS_FILE, "%s", error.message);
+	if (status == STATUS_OK)
+		status = captures_create(run->options, &run->writer);
 	run->feeder.writer = run->writer;
-	return STATUS_OK;
+	return status == STATUS_OK ? top_open(run->options, &run->top) : status;
 }
 
 static enum status close_outputs(struct offline *run)
@@ -96,6 +93,12 @@ static void declare_link(struct offline *run)
 {
 	if (run->writer != NULL)
 		capture_writer_declare(run->writer, capture_reader_link(run->reader));
+}
+
+static void show_progress(struct offline *run, struct progress *progress, uint64_t packets)
+{
+	progress_update(progress, run->reader, packets);
+	top_serve(run->top, run->engine);
 }
 
 static enum status feed_all(struct offline *run)
@@ -116,13 +119,13 @@ static enum status feed_all(struct offline *run)
 		if (run->got == CAPTURE_PACKET) {
 			feeder_put(&run->feeder, &run->packet);
 			if (packets++ % PACKETS_PER_LOOK_AT_PROGRESS == 0)
-				progress_update(&progress, run->reader, packets);
+				show_progress(run, &progress, packets);
 		} else if (run->got == CAPTURE_LINK) {
 			status = captures_add_link(run->reader, run->engine);
 			declare_link(run);
 		} else if (run->got == CAPTURE_IDLE) {
 			feeder_drain(&run->feeder);
-			progress_update(&progress, run->reader, packets);
+			show_progress(run, &progress, packets);
 		}
 	}
 	feeder_drain(&run->feeder);
@@ -165,7 +168,13 @@ static enum status process(struct offline *run)
 	if (opened) {
 		status = first_failure(status,
 		                       outputs_take_last(&run->outputs, run->engine, run->options));
-		report_stats(run, clock_ms() - started_ms);
+		uint64_t elapsed_ms = clock_ms() - started_ms;
+
+		if (status == STATUS_OK && run->got == CAPTURE_END)
+			top_linger(run->top, run->engine);
+		top_close(run->top);
+		status = first_failure(status, outputs_write_monitor(&run->outputs, run->engine));
+		report_stats(run, elapsed_ms);
 	}
 	status = first_failure(status, close_outputs(run));
 	if (run->got < 0)

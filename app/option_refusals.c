@@ -7,8 +7,8 @@
 
 /* clang-format off */
 static const char *const reserved_options[] = {
-	"chain", "classification", "dump-streams", "flows", "ids", "ipfix", "ips", "ipsec", "l2",
-	"metrics", "monitor", "openflow", "threshold", "top", "var", NULL,
+	"chain", "classification", "dump-streams", "flows", "ids", "ips", "ipsec", "l2",
+	"metrics", "openflow", "threshold", "var", NULL,
 };
 
 static const char *const testpmd_options[] = {

@@ -59,6 +59,11 @@ bool options_offline(const struct options *options)
 	return options_first(options, option_find("read")) != NULL;
 }
 
+uint32_t options_snap_len(const struct options *options)
+{
+	return options->snap_len != 0 ? options->snap_len : WPL_MAX_FRAME_BYTES;
+}
+
 uint32_t options_lanes(const struct options *options)
 {
 	return options->rxq != 0 ? options->rxq : 1;

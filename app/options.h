@@ -65,6 +65,9 @@ struct options {
 	const char *trace;
 	const char *stats;
 	const char *rule_hits;
+	const char *monitor;
+	bool top;
+	uint32_t snap_len;
 	uint32_t in_port;
 
 	bool interactive;
@@ -96,6 +99,8 @@ enum option_traits {
 	OPTION_LIVE_ONLY = 1 << 3,
 	OPTION_OFFLINE_ONLY = 1 << 4,
 	OPTION_NOT_IN_CONFIG = 1 << 5,
+	/* It turns its stage on, but keeps its value from it. */
+	OPTION_NO_ARGUMENT = 1 << 8,
 };
 
 /* A row of the option table. */
@@ -141,6 +146,9 @@ const char **options_values(const struct options *options, const struct option_d
                             uint32_t *count);
 
 bool options_offline(const struct options *options);
+
+/* The most that --write keeps of a packet. */
+uint32_t options_snap_len(const struct options *options);
 
 /* Of a live run. */
 uint32_t options_lanes(const struct options *options);

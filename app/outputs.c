@@ -2,6 +2,7 @@
 
 #include "outputs.h"
 
+#include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "top.h"
 
 struct named_output {
 	const char *option;
@@ -108,13 +110,13 @@ static void warn_of_suffix(const struct named_output *output)
 enum status outputs_check(const struct options *options, const struct capture_reader *reader)
 {
 	const struct named_output outputs[] = {
-		{"write", options_offline(options) ? options->write : NULL},
-		{"events", options->events},
-		{"trace", options->trace},
-		{"stats", options->stats},
-		{"rule-hits", options->rule_hits},
+		{"write", options->write},         {"events", options->events},
+		{"trace", options->trace},         {"stats", options->stats},
+		{"rule-hits", options->rule_hits}, {"monitor", options->monitor},
 	};
 
+	if (top_check(options) != STATUS_OK)
+		return STATUS_BAD_INPUT;
 	if (output_is_stdout(outputs[0].path) && isatty(STDOUT_FILENO))
 		return fail(STATUS_BAD_INPUT,
 		            "--write would send a binary capture to the terminal; "
@@ -143,12 +145,13 @@ enum status outputs_check(const struct options *options, const struct capture_re
 bool outputs_use_stdout(const struct options *options)
 {
 	return output_is_stdout(options->events) || output_is_stdout(options->trace) ||
-	       output_is_stdout(options->stats) || output_is_stdout(options->rule_hits);
+	       output_is_stdout(options->stats) || output_is_stdout(options->rule_hits) ||
+	       output_is_stdout(options->monitor) || output_is_stdout(options->write);
 }
 
 static enum status open_events(struct output *events, const struct options *options)
 {
-	if (options->events != NULL || !options_offline(options))
+	if (options->events != NULL || !options_offline(options) || options->top)
 		return output_open(events, options->events);
 	if (!output_is_stdout(options->write))
 		return output_open(events, "-");
@@ -168,6 +171,8 @@ enum status outputs_open(struct outputs *outputs, const struct options *options)
 		status = output_open(&outputs->stats, options->stats);
 	if (status == STATUS_OK)
 		status = output_open(&outputs->hits, options->rule_hits);
+	if (status == STATUS_OK)
+		status = output_open(&outputs->monitor, options->monitor);
 	return status;
 }
 
@@ -196,6 +201,19 @@ enum status outputs_take_last(struct outputs *outputs, struct wpl_engine *engine
 	return STATUS_OK;
 }
 
+enum status outputs_write_monitor(struct outputs *outputs, struct wpl_engine *engine)
+{
+	struct output *monitor = &outputs->monitor;
+
+	if (monitor->file == NULL)
+		return STATUS_OK;
+	if (wpl_engine_report(engine, "monitor", "", monitor->file) != 0)
+		return fail(STATUS_FAILED, "%s", wpl_engine_error(engine));
+	if (ferror(monitor->file))
+		monitor->error = errno != 0 ? errno : EIO;
+	return STATUS_OK;
+}
+
 void outputs_flush(struct outputs *outputs)
 {
 	output_flush(&outputs->events);
@@ -213,5 +231,6 @@ enum status outputs_close(struct outputs *outputs)
 
 	status = first_failure(status, output_close(&outputs->events));
 	status = first_failure(status, output_close(&outputs->hits));
+	status = first_failure(status, output_close(&outputs->monitor));
 	return first_failure(status, output_close(&outputs->stats));
 }

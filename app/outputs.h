@@ -15,6 +15,7 @@ struct outputs {
 	struct output hits;
 	uint64_t opened_ms;
 	uint64_t alerts; /* among the events so far */
+	struct output monitor;
 };
 
 /*
@@ -35,6 +36,9 @@ void outputs_take_events(struct outputs *outputs, struct wpl_engine *engine);
 /* The same after the stop, and say so if a stage has failed to write its own files. */
 enum status outputs_take_last(struct outputs *outputs, struct wpl_engine *engine,
                               const struct options *options);
+
+/* The monitor's report, if it is asked for. */
+enum status outputs_write_monitor(struct outputs *outputs, struct wpl_engine *engine);
 
 void outputs_flush(struct outputs *outputs);
 

@@ -125,13 +125,14 @@ static enum status load_stage(struct wpl_engine *engine, const struct options *o
 		return STATUS_OK;
 
 	const char **args = options_values(options, def, &n_args);
-	int error = wpl_engine_load(engine, def->stage, args, n_args);
+	int error = wpl_engine_load(engine, def->stage, args,
+	                            def->traits & OPTION_NO_ARGUMENT ? 0 : n_args);
 	enum status status = error == -ENOMEM ? STATUS_FAILED : STATUS_BAD_INPUT;
 
 	free(args);
 	if (error == 0)
 		return STATUS_OK;
-	if (!(def->traits & OPTION_PATH))
+	if (!(def->traits & OPTION_PATH) || (def->traits & OPTION_NO_ARGUMENT))
 		return fail_at(status, use->origin, "%s", wpl_engine_error(engine));
 	fail_at(status, NAMES_ITS_FILE, "%s", wpl_engine_error(engine));
 	if (use->origin != NULL)

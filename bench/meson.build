@@ -16,6 +16,7 @@ bench_sources = replay_sources + files(
   'rows_flow.c',
   'rows_frame.c',
   'rows_ids.c',
+  'rows_monitor.c',
   'rows_switch.c',
   'ruleset.c',
   'soak.c',

@@ -11,7 +11,7 @@
 
 #include "report.h"
 
-#define ROW_GROUPS(X) X(frame) X(flow) X(ids) X(switch) X(ipsec)
+#define ROW_GROUPS(X) X(frame) X(monitor) X(flow) X(ids) X(switch) X(ipsec)
 
 struct bench {
 	const struct options *options;

@@ -9,6 +9,7 @@ build_packages=(
 	libcmocka-dev
 	libinih-dev
 	libjansson-dev
+	libncurses-dev
 	libpcap-dev
 	libssl-dev
 	libpcre2-dev
@@ -25,10 +26,12 @@ test_packages=(
 	iproute2
 	iputils-ping
 	openvswitch-switch
+	nfdump
 	python3
 	python3-cryptography
 	python3-scapy
 	tcpdump
+	tmux
 	tshark
 )
 lint_packages=(clang-format clang-tidy git shellcheck)

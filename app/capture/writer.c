@@ -30,6 +30,7 @@ struct capture_writer {
 	bool started;   /* the header is written, and `link` is final */
 	int lost_errno; /* once a write has failed, the file has a hole and takes no more */
 	uint32_t link;
+	uint32_t snap_len;
 	size_t used;
 	uint8_t buffer[FLUSH_BYTES + sizeof(struct pcap_record) + WPL_MAX_FRAME_BYTES];
 	uint8_t fcs_of_type[WPL_LINK_TYPE_MASK + 1];
@@ -56,6 +57,7 @@ enum capture_status capture_writer_open(const char *path, struct capture_writer 
 		return capture_no_memory(error, path);
 	}
 	made->link = WPL_LINK_ETHERNET;
+	made->snap_len = WPL_MAX_FRAME_BYTES;
 	made->owns_fd = !is_stdout;
 	made->fd = is_stdout ? STDOUT_FILENO
 	                     : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
@@ -66,6 +68,11 @@ enum capture_status capture_writer_open(const char *path, struct capture_writer 
 	}
 	*writer = made;
 	return CAPTURE_OK;
+}
+
+void capture_writer_snap(struct capture_writer *writer, uint32_t snap_len)
+{
+	writer->snap_len = snap_len;
 }
 
 void capture_writer_declare(struct capture_writer *writer, struct capture_link link)
@@ -89,6 +96,7 @@ static void start(struct capture_writer *writer, uint32_t link)
 	struct pcap_file_header header = pcap_layout_header(
 		type | (uint32_t)writer->fcs_of_type[type] << FCS_SHIFT, link & WPL_LINK_SWAPPED);
 
+	header.snaplen = swap32_if(link & WPL_LINK_SWAPPED, writer->snap_len);
 	append(writer, &header, sizeof(header));
 	writer->link = link;
 	writer->started = true;
@@ -145,6 +153,7 @@ enum capture_status capture_writer_put(struct capture_writer *writer,
                                        const struct capture_packet *packet,
                                        struct capture_error *error)
 {
+	uint32_t len = packet->len < writer->snap_len ? packet->len : writer->snap_len;
 	struct pcap_record record;
 	bool swapped;
 
@@ -160,13 +169,13 @@ enum capture_status capture_writer_put(struct capture_writer *writer,
 	record = (struct pcap_record){
 		.seconds = swap32_if(swapped, (uint32_t)(packet->time_ns / NS_PER_S)),
 		.fraction = swap32_if(swapped, (uint32_t)(packet->time_ns % NS_PER_S)),
-		.len = swap32_if(swapped, packet->len),
+		.len = swap32_if(swapped, len),
 		.wire_len = swap32_if(swapped, packet->wire_len),
 	};
 	append(writer, &record, sizeof(record));
-	append(writer, packet->data, packet->len);
-	if (packet->link != writer->link && packet->len >= sizeof(uint32_t))
-		reverse_family(writer->buffer + writer->used - packet->len);
+	append(writer, packet->data, len);
+	if (packet->link != writer->link && len >= sizeof(uint32_t))
+		reverse_family(writer->buffer + writer->used - len);
 	return writer->used >= FLUSH_BYTES ? capture_writer_flush(writer, error)
 	                                   : report(writer, error);
 }

@@ -12,6 +12,9 @@ struct capture_writer;
 enum capture_status capture_writer_open(const char *path, struct capture_writer **writer,
                                         struct capture_error *error);
 
+/* Before the first packet: keep at most so many bytes of each. */
+void capture_writer_snap(struct capture_writer *writer, uint32_t snap_len);
+
 /*
  * Pass on each link that the reader declares. The file takes the link of its first packet; with no
  * packets the first one declared, or else Ethernet.

@@ -50,6 +50,7 @@ bool wpl_lane_finish(struct wpl_lane *lane)
 	if (lane->rx.final_rounds && !wpl_load(&lane->tx.tick_again))
 		return true;
 	wpl_store(&lane->tx.tick_again, 0);
+	wpl_events_drain(engine); /* their reader is waiting for the stop */
 	lane->rx.final_rounds = wpl_min(lane->rx.final_rounds + 1, lane->depth);
 	for (uint32_t i = 0; i < lane->rx.final_rounds; i++)
 		wpl_lane_send_tick(lane, WPL_TICK_FINAL);

@@ -62,7 +62,7 @@ class CommandLine(support.Case):
                 self.assertEqual(done.stdout, b"")
 
     def test_an_option_for_captures_needs_one(self):
-        self.assertIn("add --read", self.warpline("--write=out.pcap", status=2).stderr)
+        self.assertIn("add --read", self.warpline("--in-port=1", status=2).stderr)
 
     def test_a_bad_rule_is_reported_before_the_eal_starts(self):
         self.file("rules.fw", "\nallow tcp from any to any port 70000\n")
