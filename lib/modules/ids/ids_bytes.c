@@ -211,6 +211,16 @@ static bool parse_math(struct wpl_ids_draft *draft, char *value, uint32_t code)
 	       finish_reader(draft, NULL, &op);
 }
 
+/* Suricata takes isdataat:!1,relative after a content for endswith, even if that is negated. */
+static bool ends_a_negation(const struct wpl_ids_draft *draft, const struct wpl_ids_op *op)
+{
+	const struct wpl_ids_step *content = draft->content;
+
+	return !draft->snort3 && op->flags == (WPL_IDS_NOT | WPL_IDS_RELATIVE) && op->offset == 1 &&
+	       !op->varies && content && content + 1 == draft->steps + draft->n_steps &&
+	       (content->op.flags & WPL_IDS_NOT);
+}
+
 static bool parse_data_at(struct wpl_ids_draft *draft, char *value, uint32_t code)
 {
 	struct wpl_ids_op op = {.code = (uint8_t)code};
@@ -225,6 +235,10 @@ static bool parse_data_at(struct wpl_ids_draft *draft, char *value, uint32_t cod
 		else if (!wpl_is_keyword(word, "rawbytes"))
 			return wpl_refuse(&draft->why, "isdataat is not supported with %s",
 			                  wpl_quote(word).text);
+	}
+	if (ends_a_negation(draft, &op)) {
+		draft->content->op.flags |= WPL_IDS_ENDS;
+		return true;
 	}
 	/*
 	 * Snort asks for a byte at the place. Suricata, if relative, asks for so many bytes, and

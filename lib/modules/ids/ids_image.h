@@ -230,6 +230,7 @@ enum wpl_ids_rule_flags {
 	WPL_IDS_FICKLE = 1 << 6,   /* more bytes could undo its match */
 	WPL_IDS_PLAIN = 1 << 7,    /* a match in part of the bytes is a match in all of them */
 	WPL_IDS_OTHER_SERVICES = 1 << 8, /* it lists a service that has no name here */
+	WPL_IDS_BOTH_PHASES = 1 << 9,    /* it is tried on a message's head, and again later */
 };
 
 struct WPL_ALIGNED(16) wpl_ids_rule {

@@ -69,7 +69,9 @@ WPL_DP void wpl_ids_face_window(struct wpl_ids_work *work, uint32_t side)
 	                          window->start, window->midway};
 
 	wpl_ids_face(work, side);
-	work->ends.traits |= WPL_IDS_STREAM;
+	/* Bytes on a SYN reach the server's application like any others (RFC 7413). */
+	work->ends.traits |=
+		WPL_IDS_STREAM | (work->ends.traits & WPL_IDS_SYN ? WPL_IDS_ESTABLISHED : 0);
 	work->raw = raw;
 }
 

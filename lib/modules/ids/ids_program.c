@@ -76,7 +76,7 @@ static void study_reads(struct wpl_ids_draft *draft)
 {
 	struct wpl_ids_entry *entry = &draft->entry;
 	struct wpl_ids_rule *rule = &entry->rule;
-	bool placed = false, plain = true, late = false;
+	bool placed = false, plain = true, late = false, awaits = false;
 
 	for (const struct wpl_ids_step *step = draft->steps; step < draft->steps + draft->n_steps;
 	     step++) {
@@ -85,6 +85,7 @@ static void study_reads(struct wpl_ids_draft *draft)
 
 		if (op->code <= WPL_IDS_OP_BITS)
 			study_check(entry, op);
+		awaits |= op->code == WPL_IDS_OP_FLOWBIT && !(op->flags & WPL_IDS_NOT);
 		if (!reads_bytes(op))
 			continue;
 		rule->flags |= is_fickle(step) ? WPL_IDS_FICKLE : 0;
@@ -103,8 +104,11 @@ static void study_reads(struct wpl_ids_draft *draft)
 		rule->flags = (rule->flags & ~WPL_IDS_ON_PACKET) | WPL_IDS_ON_UNIT;
 	else if (!(rule->flags & WPL_IDS_READS_RAW))
 		rule->flags |= WPL_IDS_ON_PACKET;
-	/* What a rule seeks in the stream beside a head may lie in the body. */
-	entry->phases = late ? 2 : draft->proto == WPL_PROTO_HTTP && entry->needs_payload ? 3 : 1;
+	/* Bytes of the stream, or a flowbit, may come only with the body or the certificates. */
+	awaits = (awaits || entry->needs_payload) &&
+	         (draft->proto == WPL_PROTO_HTTP || draft->proto == WPL_PROTO_TLS);
+	entry->phases = late ? 2 : awaits ? 3 : 1;
+	rule->flags |= awaits ? WPL_IDS_BOTH_PHASES : 0;
 }
 
 static void study_marks(struct wpl_ids_draft *draft)

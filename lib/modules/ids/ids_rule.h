@@ -257,7 +257,7 @@ WPL_DP void wpl_ids_try_rule(struct wpl_ids_work *work, uint32_t number)
 	    !wpl_ids_header_matches(image, rule, &work->ends) ||
 	    !wpl_ids_clauses_match(work, rule, ops))
 		return;
-	if (recurs && (work->growing || ((flags & WPL_IDS_ON_UNIT) && (flags & WPL_IDS_READS_RAW))))
+	if (recurs && (work->growing || (flags & WPL_IDS_BOTH_PHASES)))
 		wpl_ids_set_mark(work, scope, rule->id, 1);
 	wpl_ids_act(work, number);
 }
