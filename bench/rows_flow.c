@@ -164,7 +164,7 @@ static void show_memory(struct wpl_engine *engine, struct result *result)
 static void conclude_streams(struct wpl_engine *engine __rte_unused,
                              const struct workload *workload, struct result *result)
 {
-	static const char *const shown[] = {"flow.opened", "reader.gaps", NULL};
+	static const char *const shown[] = {"flow.opened", "l7.named", "reader.gaps", NULL};
 
 	result_figure(result, "% of payload read",
 	              100 * (double)result_counter(result, "reader.bytes") / result->passes /
@@ -253,7 +253,7 @@ static void run(void *opaque, const struct bench *bench)
 	struct inputs *inputs = opaque;
 	const char *const *settings = browsing_settings(bench->options);
 	struct chain streams = {
-		.stages = {{.name = "reader"}},
+		.stages = {{.name = "l7"}, {.name = "reader"}},
 		.catalog = &reader_catalog,
 		.settings = settings,
 		.stateful = true,

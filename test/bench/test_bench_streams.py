@@ -46,6 +46,7 @@ class Streams(support.Case):
     def test_every_pass_opens_its_flows_and_brings_its_bytes(self):
         figures = self.figures("--rows=streams", "--lanes=2")["streams"]
         self.assertEqual(figures["flow.opened"], INVENTED_CONNECTIONS)
+        self.assertEqual(figures["l7.named"], INVENTED_CONNECTIONS)
         self.assertEqual(figures["% of payload read"], 100)
         self.assertEqual(figures["reader.gaps"], 0)
 
