@@ -41,6 +41,7 @@ subdir('proto')
 subdir('regex')
 subdir('scripts')
 subdir('switch')
+subdir('suricata')
 subdir('text')
 
 test_support = []

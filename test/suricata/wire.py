@@ -10,6 +10,7 @@ ICMP, TCP, UDP = 1, 6, 17
 FIN, SYN, PSH, ACK = 0x01, 0x02, 0x08, 0x10
 CLIENT, SERVER = 0, 1
 MSS = 1460
+FAST_OPEN_COOKIE = b"\x22\x0acookie!!\x01\x01"
 
 
 class Dialogue(NamedTuple):
@@ -48,23 +49,27 @@ def cut(size, rng):
     return spans
 
 
-def tcp_frames(dialogue, rng, acknowledge):
+def tcp_frames(dialogue, rng=None, acknowledge=True, fast_open=False):
+    """With `fast_open`, the client's first turn rides on its SYN."""
     sent = [0xFFFFFF00, 5000]  # the client's numbers soon wrap
 
     def segment(side, flags, data=b"", offset=0):
         ports = dialogue.ports[side], dialogue.ports[1 - side]
         numbers = (sent[side] + offset) % 2**32, sent[1 - side] % 2**32 if flags & ACK else 0
-        header = struct.pack("!HHIIBBHxxxx", *ports, *numbers, 0x50, flags, 65535)
-        return frame(dialogue, side, header + data)
+        options = FAST_OPEN_COOKIE if flags == SYN and data else b""
+        header = struct.pack(
+            "!HHIIBBHxxxx", *ports, *numbers, 0x50 + 4 * len(options), flags, 65535
+        )
+        return frame(dialogue, side, header + options + data)
 
-    def flag_both(first, second):
-        for side, flags in ((CLIENT, first), (SERVER, second)):
-            yield segment(side, flags)
-            sent[side] += 1
+    def flag_both(first, second, early=b""):
+        for side, flags, data in ((CLIENT, first, early), (SERVER, second, b"")):
+            yield segment(side, flags, data)
+            sent[side] += len(data) + 1
         yield segment(CLIENT, ACK)
 
-    yield from flag_both(SYN, SYN | ACK)
-    for side, data in dialogue.turns:
+    yield from flag_both(SYN, SYN | ACK, dialogue.turns[0][1] if fast_open else b"")
+    for side, data in dialogue.turns[fast_open:]:
         for start, end in cut(len(data), rng) if data else ():
             yield segment(side, PSH | ACK, data[start:end], start)
         sent[side] += len(data)
