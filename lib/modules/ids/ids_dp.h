@@ -51,6 +51,12 @@ WPL_DP uint32_t wpl_ids_transport_traits(const struct wpl_headers *hdr)
 	                                                        : 0);
 }
 
+/* Suricata knows flows only of ICMP, TCP, UDP, ESP, ICMPv6 and SCTP. */
+WPL_DP bool wpl_ids_has_flows(uint32_t proto)
+{
+	return proto == 1 || proto == 6 || proto == 17 || proto == 50 || proto == 58 || proto == 132;
+}
+
 WPL_DP_CALL void wpl_ids_describe(const struct wpl_pkt *pkt, const struct wpl_visit *visit,
                                   bool first, struct wpl_ids_packet *packet)
 {
@@ -72,7 +78,7 @@ WPL_DP_CALL void wpl_ids_describe(const struct wpl_pkt *pkt, const struct wpl_vi
 	packet->fragment = hdr->ip_version == 4 && end >= 20 ? wpl_be16(packet->bytes + 6) : 0;
 
 	traits |= (hdr->ip_version == 4 ? WPL_IDS_V4 : WPL_IDS_V6) |
-	          (first || !visit->flow ? WPL_IDS_FIRST : 0) |
+	          (first || !visit->flow || !wpl_ids_has_flows(hdr->proto) ? WPL_IDS_FIRST : 0) |
 	          (!visit->level && (pkt->views & WPL_VIEW_REASSEMBLED) ? WPL_IDS_DEFRAGMENTED
 	                                                                : WPL_IDS_NOT_DEFRAGMENTED);
 	if (visit->flow)

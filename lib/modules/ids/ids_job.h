@@ -320,14 +320,15 @@ WPL_DP_CALL void wpl_ids_inspect_alone(struct wpl_ids_work *work)
 WPL_DP void wpl_ids_inspect_datagram(struct wpl_ids_work *work)
 {
 	const struct wpl_ids_packet *packet = work->packet;
-	struct wpl_ids_run run = {packet->bytes + packet->payload, packet->end - packet->payload,
-	                          0};
+	struct wpl_ids_run run = {packet->bytes + packet->payload, packet->end - packet->payload, 0};
+	bool dns = run.len && (packet->ends.traits & WPL_IDS_UDP) &&
+	           (packet->ends.ports[0] == WPL_IDS_DNS_PORT || packet->ends.ports[1] == WPL_IDS_DNS_PORT);
 
-	/* Before its first message is parsed, a flow has the name that the l7 stage gives it. */
+	/* The rules on packets come first, and must know the protocol already. */
+	if (dns && wpl_dns_is_plausible(run.bytes, run.len))
+		work->parser.flow.proto = WPL_PROTO_DNS;
 	wpl_ids_inspect_alone(work);
-	if (run.len && (packet->ends.traits & WPL_IDS_UDP) &&
-	    (packet->ends.ports[0] == WPL_IDS_DNS_PORT ||
-	     packet->ends.ports[1] == WPL_IDS_DNS_PORT))
+	if (dns)
 		wpl_ids_feed(work, packet->ends.direction, run, 0, WPL_INPUT_DATAGRAM);
 }
 
