@@ -116,7 +116,12 @@ static int plan_blocks(struct wpl_engine *engine, uint32_t *blocks)
 			"fewer lanes, or change gpu.blocks",
 			least, engine->device->name, engine->gpu_vacant);
 	per_lane = (room - 1) / frame->n_lanes;
-	teams = wpl_min(per_lane / kinds, frame->depth << frame->slice_bits);
+	teams = wpl_min(per_lane, frame->depth << frame->slice_bits);
+	/* Jobs are the larger part of the work, and slices in flight must find room for theirs. */
+	if (frame->n_jobs)
+		teams = wpl_min(teams, wpl_max(wpl_min(per_lane / (frame->ordered ? 2 : 4),
+		                                       frame->n_jobs / 2 / WPL_SLICE),
+		                               1));
 	frame->n_teams = teams * frame->n_lanes;
 	frame->n_copies = GPU_COPIES;
 	*blocks = 1 + (frame->n_jobs ? per_lane : teams) * frame->n_lanes;

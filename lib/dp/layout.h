@@ -239,6 +239,7 @@ struct wpl_lane_state {
 	struct wpl_hot active;   /* of those, the ones still at work */
 	struct wpl_hot turns[WPL_MAX_STAGES][WPL_N_TURNS];
 	struct wpl_hot job_cursor;
+	struct wpl_hot backlog; /* jobs posted and not finished */
 	struct wpl_hot ready_count;
 	struct wpl_hot ready_head;
 	struct wpl_hot ready_tail;

@@ -21,6 +21,9 @@
 /* Jobs of one strand that a group runs in a row. A CPU team has bursts to get back to. */
 #define WPL_JOBS_IN_A_ROW (WPL_ON_GPU ? 32u : 1u)
 
+/* The longest that a slice waits for its lane's jobs to catch up. */
+#define WPL_PACE_NS 20000000u
+
 WPL_DP bool wpl_job_run(const struct wpl_ctx *ctx, struct wpl_job *job)
 {
 #define WPL_CALL(name)                                                                             \
@@ -148,6 +151,7 @@ WPL_DP void wpl_job_fill(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt, u
 WPL_DP void wpl_jobs_post(const struct wpl_ctx *ctx)
 {
 	struct wpl_slice *slice = ctx->slice;
+	uint32_t posted = 0;
 
 	WPL_EACH(i, slice->count)
 		slice->keys[i] =
@@ -288,6 +292,24 @@ WPL_DP void wpl_job_collect(const struct wpl_ctx *ctx, struct wpl_pkt *pkt)
 	wpl_job_free(job);
 }
 
+/*
+ * Packets leave ahead of jobs that nobody awaits, so nothing else would keep a live lane from
+ * outrunning them. With this, overload shows at the port, not as packets dropped for a full table.
+ */
+WPL_DP void wpl_jobs_pace(const struct wpl_ctx *ctx)
+{
+	const uint32_t *backlog = &ctx->lane->state->backlog.value;
+	uint32_t most = wpl_max(ctx->frame->n_jobs / 4, WPL_SLICE);
+	uint64_t until;
+
+	if (wpl_rank() != 0 || wpl_load(backlog) <= most)
+		return;
+	until = wpl_clock_ns() + WPL_PACE_NS;
+	while (wpl_load(backlog) > most && wpl_clock_ns() < until)
+		if (WPL_ON_GPU || !wpl_jobs_work(ctx->frame, ctx->lane, ctx->copy))
+			wpl_pause();
+}
+
 /* The whole team calls this after a stage that defers. */
 WPL_DP void wpl_jobs_settle(const struct wpl_ctx *ctx)
 {
@@ -303,6 +325,8 @@ WPL_DP void wpl_jobs_settle(const struct wpl_ctx *ctx)
 		if (pkt->job == WPL_NONE)
 			pkt->strand = WPL_NONE;
 	}
+	if (!ctx->frame->ordered)
+		wpl_jobs_pace(ctx);
 	wpl_sync();
 }
 

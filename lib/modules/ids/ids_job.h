@@ -320,9 +320,11 @@ WPL_DP_CALL void wpl_ids_inspect_alone(struct wpl_ids_work *work)
 WPL_DP void wpl_ids_inspect_datagram(struct wpl_ids_work *work)
 {
 	const struct wpl_ids_packet *packet = work->packet;
-	struct wpl_ids_run run = {packet->bytes + packet->payload, packet->end - packet->payload, 0};
+	struct wpl_ids_run run = {packet->bytes + packet->payload, packet->end - packet->payload,
+	                          0};
 	bool dns = run.len && (packet->ends.traits & WPL_IDS_UDP) &&
-	           (packet->ends.ports[0] == WPL_IDS_DNS_PORT || packet->ends.ports[1] == WPL_IDS_DNS_PORT);
+	           (packet->ends.ports[0] == WPL_IDS_DNS_PORT ||
+	            packet->ends.ports[1] == WPL_IDS_DNS_PORT);
 
 	/* The rules on packets come first, and must know the protocol already. */
 	if (dns && wpl_dns_is_plausible(run.bytes, run.len))
@@ -349,7 +351,9 @@ WPL_DP bool wpl_ids_inspect_segment(struct wpl_ids_work *work)
 	bool reads = work->state.fate == WPL_IDS_INSPECTED,
 	     brings = work->input->n_runs && work->state.fate != WPL_IDS_ENCRYPTED, done;
 
-	if (brings && work->parser.flow.proto != WPL_PROTO_HTTP)
+	if (brings &&
+	    (work->parser.flow.proto != WPL_PROTO_HTTP ||
+	     work->parser.flow.sides[side == work->parser.flow.reversed].state == WPL_HTTP_IDLE))
 		wpl_ids_end_message(work, !side, WPL_IDS_MEMORY_BYTES);
 	else if (brings)
 		wpl_ids_look(work, !side, true);
