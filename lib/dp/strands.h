@@ -95,6 +95,7 @@ WPL_DP uint32_t wpl_job_end(const struct wpl_ctx *ctx, uint32_t id)
 	else if (wpl_exchange(&job->state, WPL_JOB_DONE) == WPL_JOB_PARKED)
 		wpl_job_announce(ctx, id);
 	wpl_fetch_sub(&ctx->generation->jobs.value, 1);
+	wpl_fetch_sub(&ctx->lane->state->backlog.value, 1);
 	return next - 1;
 }
 
@@ -164,7 +165,12 @@ WPL_DP void wpl_jobs_post(const struct wpl_ctx *ctx)
 			continue;
 		wpl_job_fill(ctx, &slice->pkts[i],
 		             next == WPL_NO_LINK ? 0 : slice->pkts[next].job + 1);
-		wpl_fetch_add(&ctx->generation->jobs.value, 1);
+		posted++;
+	}
+	posted = wpl_group_sum(posted);
+	if (posted && wpl_group_rank() == 0) {
+		wpl_fetch_add(&ctx->generation->jobs.value, posted);
+		wpl_fetch_add(&ctx->lane->state->backlog.value, posted);
 	}
 
 	wpl_turn_begin(ctx, WPL_TURN_POST);
