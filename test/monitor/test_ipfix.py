@@ -190,6 +190,18 @@ class Captures(Checks, support.Case):
         self.assertGreater(self.stats()["counters"]["ipfix.send_errors"], 100)
 
     @support.cpu_only
+    @support.needs_tools("unshare")
+    def test_no_route_to_the_collector_does_not_stop_the_run(self):
+        alone = ["unshare", "--net", "--map-root-user"]
+        if subprocess.run([*alone, "true"], check=False).returncode:
+            self.skipTest("cannot make a network namespace")
+        capture = self.capture([support.udp_frame(53)])
+        args = [*support.ENGINE_ARGS, "--read", capture, "--ipfix=127.0.0.1:4739"]
+        args.append("--stats=stats.json")
+        self.assertEqual(self.spawn([*alone, support.BIN, *args]).wait(support.TIMEOUT_S), 0)
+        self.assertGreater(self.stats()["counters"]["ipfix.send_errors"], 0)
+
+    @support.cpu_only
     def test_bad_collectors(self):
         for collector in ("127.0.0.1", "::1:4739", ":4739", "127.0.0.1:0", "127.0.0.1:70000", ""):
             done = self.warpline("--check", f"--ipfix={collector}", status=2)

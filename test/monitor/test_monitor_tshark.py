@@ -1,17 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-"""On real captures, hosts, conversations and protocols equal those of tshark's outermost IP header.
+"""On real captures, the lists equal what tshark makes of the outermost IP headers."""
 
-By default a sample of the folders is read; with WARPLINE_TEST_ALL_DATA=1, all of them.
-"""
-
-import os
 import subprocess
 
 import traffic  # isort: skip
 import support
 
-SAMPLE = ("fragments", "gre", "jumbo-tso", "mixed", "other-tunnels", "short-snaplen")
 # The field with which each header names the next.
 NEXT_HEADERS = {
     0: "ipv6.hopopts.nxt",
@@ -53,7 +48,8 @@ def ip_protocols(lists):
 @support.needs_data
 @support.needs_tools("tshark", "mergecap")
 class Captures(traffic.Checks, support.Case):
-    def compare(self, paths):
+    def test_captures(self):
+        paths = sorted((support.DATA / "pcaps").glob("*/*cap*"))
         merged = self.dir / "all.pcapng"
         subprocess.run(["mergecap", "-a", "-I", "none", "-w", merged, *paths], check=True)
         command = ["tshark", *OPTIONS, "-r", merged, "-Tfields", *(f"-e{name}" for name in FIELDS)]
@@ -70,11 +66,6 @@ class Captures(traffic.Checks, support.Case):
             traffic.numbers(report, ("packets", "bytes", "unique_ips")),
             [len(packets), sum(sent.wire_len for sent in packets), len(wanted["hosts"])],
         )
-
-    def test_captures(self):
-        everything = os.environ.get("WARPLINE_TEST_ALL_DATA")
-        paths = sorted((support.DATA / "pcaps").glob("*/*cap*"))
-        self.compare([path for path in paths if everything or path.parent.name in SAMPLE])
 
 
 support.main()

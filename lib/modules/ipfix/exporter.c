@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <netinet/in.h>
-#include <sys/socket.h>
 
 #define VERSION 10
 #define HEADER_BYTES 16u
@@ -146,11 +145,22 @@ static void keep_pace(struct wpl_exporter *exporter)
 	}
 }
 
+/* There may be no route to the collector at first. */
+static bool is_connected(struct wpl_exporter *exporter)
+{
+	if (!exporter->connected)
+		exporter->connected =
+			!connect(exporter->socket, (struct sockaddr *)&exporter->collector,
+		                 exporter->collector_bytes);
+	return exporter->connected;
+}
+
 /* A refusal is the answer to an earlier message, so this one is tried again. */
 static void transmit(struct wpl_exporter *exporter)
 {
 	for (uint32_t tries = 0; tries < 2; tries++) {
-		if (send(exporter->socket, exporter->message, exporter->used, 0) >= 0)
+		if (is_connected(exporter) &&
+		    send(exporter->socket, exporter->message, exporter->used, 0) >= 0)
 			return;
 		count(exporter, WPL_IPFIX_SEND_ERRORS, 1);
 		exporter->failed_ns = wpl_clock_ns();

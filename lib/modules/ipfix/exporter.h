@@ -4,6 +4,8 @@
 #ifndef WPL_IPFIX_EXPORTER_H
 #define WPL_IPFIX_EXPORTER_H
 
+#include <sys/socket.h>
+
 #include "ipfix_image.h"
 
 #define WPL_IPFIX_MIN_MESSAGE 512u
@@ -11,7 +13,9 @@
 
 /* The owner fills in the first part, and zeroes the rest. */
 struct wpl_exporter {
-	int socket; /* connected, and not blocking */
+	int socket; /* not blocking */
+	struct sockaddr_storage collector;
+	socklen_t collector_bytes;
 	uint32_t domain;
 	uint32_t message_bytes;
 	uint32_t template_s;
@@ -24,6 +28,7 @@ struct wpl_exporter {
 	uint64_t templates_due_ns;
 	uint64_t next_ns; /* the time of the next message, at the steady rate */
 	uint64_t failed_ns;
+	bool connected;
 
 	/* The message being filled. */
 	uint32_t used;

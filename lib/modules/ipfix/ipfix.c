@@ -49,27 +49,22 @@ static bool split_endpoint(char *text, char **host, char **port, struct wpl_why 
 }
 
 /* A name with both kinds of address gets IPv4's, on which collectors listen by default. */
-static bool connect_to(const struct addrinfo *found, int *fd, struct wpl_why *why)
+static bool choose_address(const struct addrinfo *found, struct wpl_exporter *exporter,
+                           struct wpl_why *why)
 {
-	int cause = 0;
+	const struct addrinfo *chosen = found;
 
-	for (uint32_t pass = 0; pass < 2; pass++) {
-		for (const struct addrinfo *at = found; at; at = at->ai_next) {
-			if ((at->ai_family != AF_INET) != pass)
-				continue;
-			*fd = socket(at->ai_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-			if (*fd >= 0 && !connect(*fd, at->ai_addr, at->ai_addrlen))
-				return true;
-			cause = errno;
-			if (*fd >= 0)
-				close(*fd);
-			*fd = -1;
-		}
-	}
-	return wpl_refuse(why, "%s", strerror(cause));
+	for (; found && chosen->ai_family != AF_INET; found = found->ai_next)
+		if (found->ai_family == AF_INET)
+			chosen = found;
+	memcpy(&exporter->collector, chosen->ai_addr, chosen->ai_addrlen);
+	exporter->collector_bytes = chosen->ai_addrlen;
+	exporter->socket = socket(chosen->ai_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	return exporter->socket >= 0 || wpl_refuse(why, "%s", strerror(errno));
 }
 
-static int open_socket(const struct wpl_build *build, const char *collector, int *fd)
+static int open_socket(const struct wpl_build *build, const char *collector,
+                       struct wpl_exporter *exporter)
 {
 	const struct addrinfo hints = {.ai_socktype = SOCK_DGRAM, .ai_flags = AI_NUMERICSERV};
 	char *text = strdup(collector), *host = NULL, *port = NULL;
@@ -84,7 +79,7 @@ static int open_socket(const struct wpl_build *build, const char *collector, int
 		int error = getaddrinfo(host, port, &hints, &found);
 
 		well = error ? wpl_refuse(&why, "%s", gai_strerror(error))
-		             : connect_to(found, fd, &why);
+		             : choose_address(found, exporter, &why);
 		if (!error)
 			freeaddrinfo(found);
 	}
@@ -138,7 +133,7 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 	exporter->template_messages = setting(build, "ipfix.template_messages");
 	exporter->messages_per_s = setting(build, "ipfix.messages_per_s");
 	out->counts = exporter->counts;
-	error = open_socket(build, build->args[0], &exporter->socket);
+	error = open_socket(build, build->args[0], exporter);
 	return error ? error : make_image(build, out);
 }
 
