@@ -3,8 +3,9 @@
 /*
  * Classifying all the packets that a thread has of a slice.
  *
- * On the GPU that is one. A CPU has them all, and with AVX-512 takes them level by level, eight at
- * a time and with no branch on what it reads, so that their cache misses overlap.
+ * On the GPU that is one, and a warp with hardly any lends its threads to them. A CPU has them all,
+ * and with AVX-512 takes them level by level, eight at a time and with no branch on what it reads,
+ * so that their cache misses overlap.
  */
 #ifndef WPL_DP_CLASSIFY_MANY_H
 #define WPL_DP_CLASSIFY_MANY_H
@@ -191,15 +192,74 @@ wpl_classify_wide(const struct wpl_classify_image *image, const uint64_t *keys, 
 
 #endif
 
+#if WPL_ON_GPU
+
+#define WPL_CLASSIFY_FEW 2
+
+/* The warp searches for the key of thread `owner`, a tree for each thread. */
+WPL_CLASSIFY_INLINE uint64_t wpl_classify_shared(const struct wpl_classify_image *image,
+                                                 const uint64_t *keys, uint32_t words,
+                                                 uint32_t owner, uint64_t best)
+{
+	const struct wpl_classify_tree *tree =
+		&image->trees[wpl_group_rank() % WPL_CLASSIFY_MAX_TREES];
+	struct wpl_classify_link link = wpl_classify_read_link(&tree->root);
+	uint64_t key[WPL_CLASSIFY_MAX_WORDS];
+	uint32_t at = 0;
+
+	WPL_CLASSIFY_UNROLL
+	for (uint32_t i = 0; i < words; i++)
+		key[i] = __shfl_sync(~0u, keys[i], owner);
+	best = __shfl_sync(~0u, best, owner);
+	if (wpl_group_rank() < WPL_CLASSIFY_MAX_TREES && tree->best < best) {
+		while (link.mask)
+			link = wpl_classify_child(image, link, key, words);
+		at = link.at;
+	}
+	while (wpl_group_ballot(at)) {
+		uint64_t before = best;
+
+		if (at) {
+			/* A leaf's entries follow each other. */
+			asm volatile("prefetch.global.L1 [%0];"
+			             :
+			             : "l"(wpl_classify_at(
+					     image, at + 2 * WPL_CLASSIFY_ENTRY_UNITS(words))));
+			at = wpl_classify_step(image, at, key, words, &best);
+		}
+		for (uint32_t found = wpl_group_ballot(best != before); found; found &= found - 1) {
+			uint64_t theirs = __shfl_sync(~0u, best, wpl_lowest_bit(found));
+
+			best = theirs < best ? theirs : best;
+		}
+	}
+	return best;
+}
+
+#endif
+
 /*
  * Search the planned rules for `count` keys, at most WPL_OWN, that follow each other in `keys`.
  * Each of `best` is lowered to the rank of the best rule that matches, if that is lower.
+ * The whole group calls it.
  */
 WPL_CLASSIFY_INLINE void wpl_classify_trees_many(const struct wpl_classify_image *image,
                                                  const uint64_t *keys, uint32_t words,
                                                  uint32_t count, uint64_t *best)
 {
-#ifdef WPL_CLASSIFY_WIDE
+#if WPL_ON_GPU
+	uint32_t owners = wpl_group_ballot(count);
+
+	if (__popc(owners) <= WPL_CLASSIFY_FEW) {
+		for (; owners; owners &= owners - 1) {
+			uint64_t found = wpl_classify_shared(image, keys, words,
+			                                     wpl_lowest_bit(owners), *best);
+
+			*best = wpl_group_rank() == wpl_lowest_bit(owners) ? found : *best;
+		}
+		return;
+	}
+#elif defined(WPL_CLASSIFY_WIDE)
 	if (count >= 8 && __builtin_cpu_supports("avx512f")) {
 		wpl_classify_wide(image, keys, words, count, best);
 		return;

@@ -116,7 +116,8 @@ static void held_packets_keep_their_flows_order(void **state)
 		                 i);
 
 		run_to_the_end(rig, &traffic);
-		assert_true(rig_counter(rig->engine, "jobs.held") > 0);
+		/* Another lcore may finish every job in time; the lane's own cannot. */
+		assert_true(i || rig_counter(rig->engine, "jobs.held") > 0);
 		rig_destroy(rig);
 	}
 	traffic_destroy(&traffic);

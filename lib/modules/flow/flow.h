@@ -35,6 +35,7 @@ enum wpl_visit_flags {
 	WPL_VISIT_CONFLICT = 1 << 11, /* it repeats bytes, and differently */
 	WPL_VISIT_OUTSIDE = 1 << 12,  /* its data lies outside the window */
 	WPL_VISIT_REPEATS = 1 << 13,  /* it repeats bytes that were delivered */
+	WPL_VISIT_PAGED = 1 << 14,    /* it writes or reads pages */
 };
 
 struct wpl_visit {
@@ -146,13 +147,13 @@ WPL_DP struct wpl_piece wpl_piece_start(const struct wpl_visit *visit)
 	return piece;
 }
 
-/* The first byte from `at` on that is present, or that is not; at most `end`. */
-WPL_DP uint32_t wpl_page_find(const struct wpl_page *page, uint32_t at, uint32_t end, bool present)
+/* In a page's bitmap, the first bit from `at` on that is set, or that is not; at most `end`. */
+WPL_DP uint32_t wpl_bits_find(const uint32_t *words, uint32_t at, uint32_t end, bool set)
 {
 	while (at < end) {
-		/* A later slice may be adding bytes further on. */
-		uint32_t bits =
-			(wpl_load(&page->present[at / 32]) ^ (present ? 0 : ~0u)) >> at % 32;
+		/* A later slice may be adding bits further on, which need not be seen. */
+		uint32_t word = WPL_ON_GPU ? words[at / 32] : wpl_load(&words[at / 32]);
+		uint32_t bits = (set ? word : ~word) >> at % 32;
 
 		if (bits)
 			return wpl_min(at + wpl_lowest_bit(bits), end);
@@ -174,14 +175,15 @@ WPL_DP bool wpl_piece_from_pages(const struct wpl_page *pages, struct wpl_piece 
 			uint32_t end = to - page->offset < WPL_PAGE_BYTES
 			                       ? (uint32_t)(to - page->offset)
 			                       : WPL_PAGE_BYTES;
-			uint32_t at = wpl_page_find(
-				page, from > page->offset ? (uint32_t)(from - page->offset) : 0,
-				end, true);
+			uint32_t at = wpl_bits_find(
+				page->present,
+				from > page->offset ? (uint32_t)(from - page->offset) : 0, end,
+				true);
 
 			if (at < end) {
 				piece->data = page->data + at;
 				piece->offset = page->offset + at;
-				piece->len = wpl_page_find(page, at, end, false) - at;
+				piece->len = wpl_bits_find(page->present, at, end, false) - at;
 				return true;
 			}
 			if (end < WPL_PAGE_BYTES)

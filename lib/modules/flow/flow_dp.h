@@ -7,6 +7,7 @@
 #ifndef WPL_FLOW_DP_H
 #define WPL_FLOW_DP_H
 
+#include "flow_copy.h"
 #include "flow_recall.h"
 #include "flow_runs.h"
 #include "flow_sweep.h"
@@ -24,7 +25,7 @@ WPL_DP void wpl_visit_clear(struct wpl_flow_level *level, uint32_t depth, uint32
 	visit->index = segment->head = segment->tail = (uint16_t)i;
 	visit->level = (uint8_t)depth;
 	segment->flags = 0;
-	segment->ended = 0;
+	segment->ended = segment->spare = 0;
 }
 
 WPL_DP void wpl_flow_read(const struct wpl_flows *flows, struct wpl_flow_level *level,
@@ -51,8 +52,38 @@ WPL_DP void wpl_flow_read(const struct wpl_flows *flows, struct wpl_flow_level *
 	}
 }
 
+/* Leaders take different paths, so they are dealt out among the warps, not packed into the first.
+ */
+WPL_DP uint32_t wpl_leader_place(uint32_t k)
+{
+	return WPL_ON_GPU ? k % WPL_GROUP * (WPL_TEAM / WPL_GROUP) + k / WPL_GROUP : k;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `first` is the name that it declares. */
+#define WPL_EACH_LEADER(level, first)                                                              \
+	for (uint32_t k_ = wpl_leader_place(wpl_rank()), first;                                    \
+	     k_ < (level)->n_leaders && (first = (level)->leaders[k_], true); k_ += WPL_TEAM)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Packet `i` is the first of its bucket. Do for it what can be done before the turn. */
+WPL_DP void wpl_flow_lead(const struct wpl_flows *flows, struct wpl_flow_level *level,
+                          const uint32_t *buckets, uint32_t i, bool roomy)
+{
+	struct wpl_flow_segment *segment = &level->segments[i];
+	uint32_t first = wpl_load(&buckets[segment->bucket]);
+	uint32_t tcp_flags = wpl_segment_tcp_flags(&level->visits[i], segment);
+
+	level->leaders[WPL_ON_GPU ? wpl_count_off(&level->n_leaders, 1) : level->n_leaders++] =
+		(uint8_t)i;
+	for (uint32_t at = 0; first && at < sizeof(struct wpl_flow) + 63; at += 64)
+		wpl_prefetch((const uint8_t *)&flows->entries[first - 1] + at);
+	if (WPL_ON_GPU && roomy && !(segment->flags & (WPL_SEG_PEEKS | WPL_SEG_KNOWN_ONLY)) &&
+	    (tcp_flags ? (tcp_flags & WPL_TCP_CONTROL) == WPL_TCP_SYN : !first))
+		segment->spare = wpl_flow_prepare(flows, &level->visits[i], segment);
+}
+
 /* The whole team links a level's views by bucket, and finds their runs. */
-WPL_DP void wpl_flow_plan(const struct wpl_flows *flows, uint32_t depth)
+WPL_DP void wpl_flow_plan(const struct wpl_flows *flows, uint32_t depth, bool roomy)
 {
 	const struct wpl_ctx *ctx = flows->ctx;
 	const struct wpl_links *links = ctx->slice->links;
@@ -60,6 +91,8 @@ WPL_DP void wpl_flow_plan(const struct wpl_flows *flows, uint32_t depth)
 	struct wpl_flow_run *runs = wpl_flow_scratch_of(flows)->runs[depth];
 	uint32_t *buckets = wpl_flow_buckets(wpl_flow_table_of(flows, depth));
 
+	if (wpl_rank() == 0)
+		level->n_leaders = 0;
 	wpl_flow_read(flows, level, depth);
 	if (flows->image->checksum == WPL_CHECKSUM_VERIFY ||
 	    (flows->image->checksum == WPL_CHECKSUM_AUTO && (flows->wants & WPL_WANT_PREVENTION)))
@@ -70,20 +103,15 @@ WPL_DP void wpl_flow_plan(const struct wpl_flows *flows, uint32_t depth)
 
 		segment->earlier = links[i].prev;
 		segment->later = links[i].next;
-		if (links[i].prev != WPL_NO_LINK) {
+		if (links[i].prev != WPL_NO_LINK)
 			segment->before = wpl_run_way(level, i, links[i].prev);
-		} else if (segment->flags) {
-			uint32_t first = wpl_load(&buckets[segment->bucket]);
-
-			for (uint32_t at = 0; first && at < sizeof(struct wpl_flow) + 63; at += 64)
-				wpl_prefetch((const uint8_t *)&flows->entries[first - 1] + at);
-		}
+		else if (segment->flags)
+			wpl_flow_lead(flows, level, buckets, i, roomy);
 	}
 	wpl_sync();
-	WPL_EACH(i, ctx->slice->count) {
-		if (links[i].prev != WPL_NO_LINK || links[i].next == WPL_NO_LINK)
-			continue;
-		for (uint32_t head = i; head != WPL_NO_LINK;)
+	WPL_EACH_LEADER(level, first)
+	{
+		for (uint32_t head = first; head != WPL_NO_LINK;)
 			head = wpl_run_plan(flows, level, &runs[head], head);
 	}
 	wpl_sync();
@@ -97,9 +125,8 @@ WPL_DP void wpl_flow_walk(const struct wpl_flows *flows, struct wpl_flow_table *
 	struct wpl_flow_level *level = wpl_flow_level_of(flows, depth);
 	struct wpl_flow_run *runs = wpl_flow_scratch_of(flows)->runs[depth];
 
-	WPL_EACH(first, slice->count) {
-		if (level->segments[first].earlier != WPL_NO_LINK || !level->segments[first].flags)
-			continue;
+	WPL_EACH_LEADER(level, first)
+	{
 		for (uint32_t i = first; i != WPL_NO_LINK; i = level->segments[i].later) {
 			struct wpl_flow_segment *segment = &level->segments[i];
 
@@ -151,9 +178,11 @@ WPL_DP void wpl_flow_track(const struct wpl_flows *flows, uint32_t n_levels)
 {
 	const struct wpl_ctx *ctx = flows->ctx;
 	uint32_t n_weak = wpl_flow_agree(flows, wpl_flow_excess(flows, ctx->slice->count));
+	/* Entries made ready count as live, which in a small or full table would evict others. */
+	bool roomy = !n_weak && flows->image->max_flows >= WPL_SLICE * WPL_SLICE * 8;
 
 	for (uint32_t depth = 0; depth < n_levels; depth++)
-		wpl_flow_plan(flows, depth);
+		wpl_flow_plan(flows, depth, roomy);
 	wpl_turn_begin(ctx, WPL_TURN_FIRST);
 	for (uint32_t depth = 0; depth < n_levels; depth++) {
 		struct wpl_flow_table *table = wpl_flow_table_of(flows, depth);
@@ -273,6 +302,8 @@ WPL_DP void wpl_flow_early(const struct wpl_flows *flows)
 		wpl_flow_tick(flows);
 	else
 		wpl_flow_track(flows, n_levels);
+	for (uint32_t depth = 0; depth < n_levels && (flows->wants & WPL_WANT_STREAMS); depth++)
+		wpl_flow_copy_all(flows, depth);
 	for (uint32_t depth = 0; depth < n_levels && (flows->wants & WPL_WANT_HISTORY); depth++)
 		wpl_flow_recall(flows, wpl_flow_level_of(flows, depth),
 		                wpl_flow_scratch_of(flows)->recalls[depth]);
@@ -321,9 +352,14 @@ WPL_DP void wpl_flow_late(const struct wpl_flows *flows)
 	for (uint32_t depth = 0; depth < flows->fast->visits.n_levels; depth++) {
 		const struct wpl_flow_segment *segments = wpl_flow_level_of(flows, depth)->segments;
 
-		WPL_EACH(i, ctx->slice->count)
+		WPL_EACH(i, ctx->slice->count) {
+			if (segments[i].spare) {
+				wpl_count_off(&flows->shared->live.value, UINT32_MAX);
+				wpl_flow_give(flows, segments[i].spare - 1);
+			}
 			if (WPL_UNLIKELY(segments[i].ended))
 				wpl_flow_retire(flows, segments[i].ended, &ctx->slice->pkts[i]);
+		}
 	}
 	WPL_EACH(i, WPL_SLICE) {
 		if (WPL_LIKELY(!flows->fast->swept[i]))

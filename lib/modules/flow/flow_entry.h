@@ -16,9 +16,13 @@
 struct WPL_ALIGNED(32) wpl_page {
 	uint64_t offset; /* of data[0]; of a history, the offset of its end */
 	uint32_t next;
-	uint32_t last;  /* in the first page of a list */
-	uint32_t valid; /* of a history: its bytes; else the end of those present */
-	uint32_t reserved[3];
+	uint32_t last;      /* in the first page of a list */
+	uint32_t first;     /* the start of the bytes that it has */
+	uint32_t valid;     /* their end; of a history, their number */
+	uint32_t scattered; /* there are holes between those two, and `claimed` tells where */
+	uint32_t reserved;
+	/* A bit for each byte: given to a segment in the turn; copied after it. */
+	uint32_t claimed[WPL_PAGE_BYTES / 32];
 	uint32_t present[WPL_PAGE_BYTES / 32];
 	uint8_t data[WPL_PAGE_BYTES];
 };
@@ -78,6 +82,7 @@ enum wpl_flow_slot {
 	WPL_SLOT_L7,
 	WPL_SLOT_IDS,
 	WPL_SLOT_HISTORY,
+	WPL_SLOT_PAGES, /* only slices that use its pages: see `paged` */
 	WPL_SLOT_DONE,
 	WPL_N_SLOTS
 };
@@ -102,6 +107,7 @@ struct wpl_flow {
 	uint32_t serial; /* slices that have visited it */
 	struct wpl_side sides[2];
 	uint32_t turns[WPL_N_SLOTS];
+	uint32_t paged; /* `serial`, when a slice last used its pages */
 	uint32_t words[2];
 	uint64_t first_time;
 	uint64_t first_frame;

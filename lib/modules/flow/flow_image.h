@@ -128,7 +128,7 @@ struct wpl_flow_segment {
 	uint16_t tail; /* of a head: the run's last */
 	uint8_t flags;
 	uint8_t wscale;
-	uint32_t padding; /* 13 words spread over all banks of shared memory */
+	uint32_t spare; /* an entry made ready for it, plus 1; or 0 */
 };
 
 /* What the followers in a run add up to in one direction. */
@@ -154,9 +154,22 @@ struct wpl_flow_recall {
 	uint16_t last[2];
 };
 
+/* What a visit with WPL_VISIT_PAGED has left to do after the turn. */
+struct wpl_flow_copy {
+	const uint8_t *data;
+	uint32_t len;
+	uint32_t page;
+	uint32_t at;
+	uint32_t awaits; /* of the flow's first such visit in the slice: `paged` before it, */
+	uint32_t serial; /* and after it; else 0 */
+	uint32_t overlaps;
+};
+
 struct wpl_flow_level {
 	struct wpl_visit visits[WPL_SLICE];
 	struct wpl_flow_segment segments[WPL_SLICE];
+	uint8_t leaders[WPL_SLICE]; /* the first packet of each bucket */
+	uint32_t n_leaders;
 };
 
 struct wpl_flow_fast {
@@ -169,6 +182,7 @@ struct wpl_flow_fast {
 struct wpl_flow_scratch {
 	struct wpl_flow_level inner[WPL_MAX_LEVELS - 1];
 	struct wpl_flow_run runs[WPL_MAX_LEVELS][WPL_SLICE];
+	struct wpl_flow_copy copies[WPL_MAX_LEVELS][WPL_SLICE];
 	struct wpl_flow_recall recalls[WPL_MAX_LEVELS][WPL_SLICE];
 };
 

@@ -2,7 +2,7 @@
 
 /*
  * TCP reassembly, in the turn. A segment that is next in its stream is handed on where it lies. One
- * that is early is copied into pages, where the first copy of each byte stays.
+ * that is early gets its place in pages, and flow_copy.h puts it there after the turn.
  */
 #ifndef WPL_FLOW_STREAM_H
 #define WPL_FLOW_STREAM_H
@@ -29,6 +29,22 @@ WPL_DP void wpl_page_give(const struct wpl_flows *flows, uint32_t number)
 		              flows->image->n_pages, number - 1);
 }
 
+WPL_DP void wpl_bits_clear(uint32_t *words)
+{
+#if WPL_ON_GPU
+	for (uint32_t i = 0; i < WPL_PAGE_BYTES / 128; i++)
+		((uint4 *)words)[i] = uint4();
+#else
+	memset(words, 0, WPL_PAGE_BYTES / 8);
+#endif
+}
+
+/* The bits from `at` to `end` that lie in the word of `at`. */
+WPL_DP uint32_t wpl_bits_of(uint32_t at, uint32_t end)
+{
+	return (end - at >= 32 ? ~0u : (1u << (end - at)) - 1) << at % 32;
+}
+
 /* The side's page that starts at `offset`, new if need be; or 0. `after` is an earlier one, or 0.
  */
 WPL_DP uint32_t wpl_page_for(const struct wpl_flows *flows, struct wpl_side *side, uint64_t offset,
@@ -52,87 +68,95 @@ WPL_DP uint32_t wpl_page_for(const struct wpl_flows *flows, struct wpl_side *sid
 	page = &pages[number];
 	page->offset = offset;
 	page->next = *link;
-	page->valid = 0;
-	for (uint32_t i = 0; i < WPL_PAGE_BYTES / 32; i++)
-		page->present[i] = 0;
+	page->first = page->valid = page->scattered = 0;
+	wpl_bits_clear(page->present);
 	*link = number;
 	pages[side->pages].last = page->next ? last : number;
 	return number;
 }
 
-/* One thread copies into a page, where it can by whole words. */
-WPL_DP void wpl_page_copy(uint8_t *__restrict__ to, const uint8_t *__restrict__ from, uint32_t len)
-{
-#if WPL_ON_GPU
-	for (; len && (uintptr_t)to % 4; len--)
-		*to++ = *from++;
-
-	uint32_t shift = (uintptr_t)from % 4 * 8, n_words = len > 4 ? (len - 4) / 4 : 0;
-	const uint32_t *words = (const uint32_t *)(from - shift / 8);
-
-#pragma unroll 16
-	for (uint32_t i = 0; i < n_words; i++)
-		((uint32_t *)to)[i] = __funnelshift_r(words[i], words[i + 1], shift);
-	for (uint32_t i = 4 * n_words; i < len; i++)
-		to[i] = from[i];
-#else
-	memcpy(to, from, len);
-#endif
-}
-
 WPL_DP void wpl_page_mark(struct wpl_page *page, uint32_t at, uint32_t end)
 {
-	page->valid = wpl_max(page->valid, end);
 	for (; at < end; at = (at | 31) + 1) {
-		uint32_t bits = (end - at >= 32 ? ~0u : (1u << (end - at)) - 1) << at % 32;
-		uint32_t *word = &page->present[at / 32];
+		uint32_t bits = wpl_bits_of(at, end);
 
-		wpl_store(word, bits == ~0u ? bits : *word | bits);
+		page->claimed[at / 32] = bits == ~0u ? bits : page->claimed[at / 32] | bits;
 	}
 }
 
-enum wpl_overlap {
-	WPL_OVERLAP_REPEATS = 1 << 0,
-	WPL_OVERLAP_DIFFERS = 1 << 1
-};
-
-/* Fill the absent bytes from `at` to `end`; returns how the others compare. */
-WPL_DP uint32_t wpl_page_merge(struct wpl_page *page, uint32_t at, uint32_t end,
-                               const uint8_t *data)
+/* The first byte from `at` on that is claimed, or that is not; else WPL_PAGE_BYTES. */
+WPL_DP uint32_t wpl_page_find(const struct wpl_page *page, uint32_t at, bool claimed)
 {
-	uint32_t overlap = 0;
-
-	data -= at;
-	while (at < end) {
-		uint32_t taken = at < page->valid ? wpl_page_find(page, at, end, true) : end;
-
-		wpl_page_copy(page->data + at, data + at, taken - at);
-		if (at < taken)
-			wpl_page_mark(page, at, taken);
-		at = wpl_page_find(page, taken, end, false);
-		for (; taken < at; taken++)
-			overlap |= WPL_OVERLAP_REPEATS |
-			           (page->data[taken] != data[taken] ? WPL_OVERLAP_DIFFERS : 0);
-	}
-	return overlap;
+	if (at >= page->valid)
+		return claimed ? WPL_PAGE_BYTES : at;
+	if (at < page->first)
+		return claimed ? page->first : at;
+	if (page->scattered)
+		return wpl_bits_find(page->claimed, at, page->valid, claimed);
+	return claimed ? at : page->valid;
 }
 
-/* Keep the bytes from `from` to `to`. Returns how far that went before the pages ran out. */
-WPL_DP uint64_t wpl_stream_keep(const struct wpl_flows *flows, struct wpl_side *side, uint64_t from,
-                                uint64_t to, const uint8_t *data, uint32_t *overlap)
+/* True if some of these bytes were claimed already. */
+WPL_DP bool wpl_page_claim(struct wpl_page *page, uint32_t at, uint32_t end)
 {
-	for (uint32_t number = 0; from < to;) {
-		uint32_t at = from % WPL_PAGE_BYTES;
-		uint32_t len = wpl_min(WPL_PAGE_BYTES - at, (uint32_t)(to - from));
+	uint32_t first = page->valid ? page->first : at, valid = page->valid ? page->valid : at;
+	bool overlaps = wpl_page_find(page, at, true) < end;
 
-		number = wpl_page_for(flows, side, from - at, number);
+	if (!page->scattered && (at > valid || end < first)) {
+		page->scattered = true;
+		wpl_bits_clear(page->claimed);
+		wpl_page_mark(page, first, valid);
+	}
+	if (page->scattered)
+		wpl_page_mark(page, at, end);
+	page->first = wpl_min(first, at);
+	page->valid = wpl_max(valid, end);
+	return overlaps;
+}
+
+/* The visit is about to use its flow's pages. */
+WPL_DP struct wpl_flow_copy *wpl_visit_pages(const struct wpl_flows *flows, struct wpl_visit *visit)
+{
+	struct wpl_flow_copy *copy =
+		&wpl_flow_scratch_of(flows)->copies[visit->level][visit->index];
+	struct wpl_flow *flow = visit->flow;
+
+	if (visit->flags & WPL_VISIT_PAGED)
+		return copy;
+	visit->flags |= WPL_VISIT_PAGED;
+	copy->len = copy->overlaps = 0;
+	copy->awaits = flow->paged;
+	copy->serial = flow->paged == flow->serial ? 0 : flow->serial;
+	flow->paged = flow->serial;
+	return copy;
+}
+
+/* Find a place for the bytes from `from` to `to`. Returns how far the pages went. */
+WPL_DP uint64_t wpl_stream_keep(const struct wpl_flows *flows, struct wpl_side *side,
+                                struct wpl_visit *visit, uint64_t from, uint64_t to,
+                                const uint8_t *data)
+{
+	struct wpl_flow_copy *copy = wpl_visit_pages(flows, visit);
+	uint64_t reach = from;
+	bool overlaps = false;
+
+	for (uint32_t number = 0; reach < to;) {
+		uint32_t at = reach % WPL_PAGE_BYTES;
+		uint32_t len = wpl_min(WPL_PAGE_BYTES - at, (uint32_t)(to - reach));
+
+		number = wpl_page_for(flows, side, reach - at, number);
 		if (!number)
 			break;
-		*overlap |= wpl_page_merge(&flows->pages[number - 1], at, at + len, data);
-		from += len;
-		data += len;
+		if (reach == from)
+			copy->page = number;
+		overlaps |= wpl_page_claim(&flows->pages[number - 1], at, at + len);
+		reach += len;
 	}
-	return from;
+	copy->data = data;
+	copy->at = from % WPL_PAGE_BYTES;
+	copy->len = (uint32_t)(reach - from);
+	copy->overlaps = overlaps;
+	return reach;
 }
 
 /* The first offset from `from` on whose byte is kept, or is not; at most `most`. */
@@ -150,7 +174,7 @@ WPL_DP uint64_t wpl_stream_find(const struct wpl_flows *flows, const struct wpl_
 		from = page->offset +
 		       wpl_page_find(page,
 		                     from < page->offset ? 0 : (uint32_t)(from - page->offset),
-		                     WPL_PAGE_BYTES, kept);
+		                     kept);
 		if (from < page->offset + WPL_PAGE_BYTES)
 			return from < most ? from : most;
 	}
@@ -164,6 +188,7 @@ WPL_DP void wpl_stream_advance(const struct wpl_flows *flows, struct wpl_side *s
 	uint32_t last = side->pages ? flows->pages[side->pages - 1].last : 0;
 
 	to = wpl_stream_find(flows, side, to, UINT64_MAX, false);
+	wpl_visit_pages(flows, visit);
 	visit->page = side->pages;
 	while (side->pages) {
 		struct wpl_page *page = &flows->pages[side->pages - 1];
@@ -197,7 +222,6 @@ WPL_DP_COLD void wpl_stream_place(const struct wpl_flows *flows, struct wpl_side
                                   uint64_t to, uint64_t give_up)
 {
 	uint64_t reach = side->next, own = from;
-	uint32_t overlap = 0;
 
 	if (give_up > reach) {
 		/* To the first bytes that there are, so that the visit does not end in a gap. */
@@ -214,7 +238,7 @@ WPL_DP_COLD void wpl_stream_place(const struct wpl_flows *flows, struct wpl_side
 			wpl_count(flows->ctx, WPL_FLOW_C_GAPS, 1);
 	}
 	if (from > reach && from < to) {
-		own = wpl_stream_keep(flows, side, from, to, data, &overlap);
+		own = wpl_stream_keep(flows, side, visit, from, to, data);
 		wpl_count(flows->ctx, own < to ? WPL_FLOW_C_GAPS : WPL_FLOW_C_EARLY, 1);
 	}
 	if (own < to) {
@@ -224,15 +248,12 @@ WPL_DP_COLD void wpl_stream_place(const struct wpl_flows *flows, struct wpl_side
 		visit->data = data + (own - from);
 		visit->data_at = (uint32_t)(own - side->next);
 		visit->len = (uint32_t)(end - own);
-		wpl_stream_keep(flows, side, end, to, data + (end - from), &overlap);
+		if (own == from && end < to)
+			wpl_stream_keep(flows, side, visit, end, to, data + (end - from));
 		reach = end > reach ? end : reach;
 	}
 	if (reach > side->next)
 		wpl_stream_advance(flows, side, visit, reach);
-	if (overlap)
-		wpl_count(flows->ctx, WPL_FLOW_C_OVERLAPS, 1);
-	if (overlap & WPL_OVERLAP_DIFFERS)
-		visit->flags |= WPL_VISIT_CONFLICT;
 }
 
 #endif

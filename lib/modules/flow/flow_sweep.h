@@ -133,8 +133,7 @@ WPL_DP_CALL void wpl_flow_free(const struct wpl_flows *flows, struct wpl_flow *f
 		                ctx->lane->origins ? flow->last_time : ctx->slice->time_ns);
 	wpl_page_give(flows, flow->sides[0].history);
 	wpl_page_give(flows, flow->sides[1].history);
-	wpl_pool_give(&flows->shared->flows, wpl_flow_cells(flows, flows->image->flow_cells_at),
-	              flows->image->n_flow_cells, (uint32_t)(flow - flows->entries));
+	wpl_flow_give(flows, (uint32_t)(flow - flows->entries));
 }
 
 /* In the late half: be done with a list of flows that have left their table. `pkt` may be NULL. */
@@ -203,6 +202,7 @@ WPL_DP_CALL void wpl_flow_haunt(const struct wpl_flows *flows, struct wpl_flow_t
 		flow = &flows->entries[number - 1];
 	} while (!wpl_compare_swap(&table->ending[k], number, flow->next));
 	wpl_count_off(&table->n_ending.value, UINT32_MAX);
+	visits[0].serial = flow->serial++;
 
 	for (uint32_t way = 0; way < 2; way++) {
 		struct wpl_visit *visit = &visits[way];
@@ -223,7 +223,6 @@ WPL_DP_CALL void wpl_flow_haunt(const struct wpl_flows *flows, struct wpl_flow_t
 			visit->span = (uint32_t)(side->next - visit->offset);
 		}
 	}
-	visits[0].serial = flow->serial++;
 	visits[0].next = visits[1].index;
 	visits[1].prev = visits[0].index;
 }

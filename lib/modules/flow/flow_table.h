@@ -110,27 +110,43 @@ WPL_DP void wpl_flow_fill(struct wpl_flow *flow, const struct wpl_pkt *view,
 	}
 }
 
-/* A new flow in the view's bucket, with visit->to_client set; or NULL. */
-WPL_DP struct wpl_flow *wpl_flow_open(const struct wpl_flows *flows, struct wpl_flow_table *table,
-                                      struct wpl_visit *visit,
+/* An entry filled in for the flow that this view would open, plus 1; or 0. Also before the turn. */
+WPL_DP_CALL uint32_t wpl_flow_prepare(const struct wpl_flows *flows, const struct wpl_visit *visit,
                                       const struct wpl_flow_segment *segment)
 {
-	uint32_t *bucket = &wpl_flow_buckets(table)[segment->bucket];
 	uint32_t index = wpl_flow_take(flows);
+
+	if (index != WPL_NONE)
+		wpl_flow_fill(&flows->entries[index], visit->view, wpl_visit_pkt(flows->ctx, visit),
+		              segment, wpl_opening_way(&visit->view->hdr));
+	return index + 1;
+}
+
+WPL_DP void wpl_flow_give(const struct wpl_flows *flows, uint32_t index)
+{
+	wpl_pool_give(&flows->shared->flows, wpl_flow_cells(flows, flows->image->flow_cells_at),
+	              flows->image->n_flow_cells, index);
+}
+
+/* A new flow in the view's bucket, with visit->to_client set; or NULL. */
+WPL_DP struct wpl_flow *wpl_flow_open(const struct wpl_flows *flows, struct wpl_flow_table *table,
+                                      struct wpl_visit *visit, struct wpl_flow_segment *segment)
+{
+	uint32_t *bucket = &wpl_flow_buckets(table)[segment->bucket];
+	uint32_t number = segment->spare ? segment->spare : wpl_flow_prepare(flows, visit, segment);
 	struct wpl_flow *flow;
 
-	if (index == WPL_NONE) {
+	if (!number) {
 		wpl_count(flows->ctx, WPL_FLOW_C_TABLE_FULL, 1);
 		visit->flags |= WPL_VISIT_NO_ROOM;
 		return NULL;
 	}
-	flow = &flows->entries[index];
+	segment->spare = 0;
+	flow = &flows->entries[number - 1];
 	visit->to_client = (uint8_t)wpl_opening_way(&visit->view->hdr);
 	visit->flags |= WPL_VISIT_NEW;
-	wpl_flow_fill(flow, visit->view, wpl_visit_pkt(flows->ctx, visit), segment,
-	              visit->to_client);
 	flow->next = *bucket;
-	wpl_store(bucket, index + 1);
+	wpl_store(bucket, number);
 	wpl_count_off(&table->count.value, 1);
 	wpl_count(flows->ctx, WPL_FLOW_C_OPENED, 1);
 	return flow;

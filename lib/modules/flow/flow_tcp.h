@@ -215,6 +215,8 @@ WPL_DP void wpl_tcp_data(const struct wpl_flows *flows, struct wpl_flow *flow,
 		wpl_count(flows->ctx, WPL_FLOW_C_TOO_FAR, 1);
 		give_up = from;
 	}
+	if (!have && !give_up)
+		return;
 	/* A hole that this segment fills is not lost. */
 	wpl_stream_place(flows, side, visit, data, from, from + have, !ahead && have ? 0 : give_up);
 	if (side->next != visit->offset)
