@@ -27,9 +27,25 @@ if have_cuda
     link_args: '-lstdc++',
   )
 
-  if get_option('gpu_arch') == 'all'
+  nvcc_codes = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+  if get_option('gpu_arch') == 'auto'
+    # Machine code for the cards here, or else for Hopper, and PTX that any other card can run.
+    cards = []
+    nvidia_smi = find_program('nvidia-smi', required: false)
+    if nvidia_smi.found()
+      listed = run_command(nvidia_smi, '--query-gpu=compute_cap', '--format=csv,noheader', check: false)
+      foreach sm : listed.stdout().replace('.', '').split()
+        if 'sm_' + sm in nvcc_codes and sm not in cards
+          cards += sm
+        endif
+      endforeach
+    endif
+    cuda_targets = ['-gencode=arch=compute_75,code=compute_75']
+    foreach sm : cards.length() > 0 ? cards : ['90']
+      cuda_targets += '-gencode=arch=compute_@0@,code=sm_@0@'.format(sm)
+    endforeach
+  elif get_option('gpu_arch') == 'all'
     # Machine code for each family that this nvcc knows, and PTX for whatever comes after them.
-    nvcc_codes = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
     cuda_targets = []
     foreach sm : ['75', '80', '90', '100', '120']
       if 'sm_' + sm in nvcc_codes

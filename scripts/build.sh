@@ -8,7 +8,7 @@
 #
 #   --cuda        build the gpu engine even without a GPU, fetching nvcc if there is no toolkit
 #   --no-cuda     build the cpu engine alone
-#   --arch sm_90  compile kernels for one card, which is quicker; "all" is the default
+#   --arch sm_90  kernels for one card; "auto" (the default) adds PTX, "all" every family
 #   -DKEY=VALUE   any Meson option
 #   TARGET        build this alone, such as app/warpline
 

@@ -274,7 +274,7 @@ enum wpl_schedule {
 };
 
 /* One slice or job in so many is timed: a prime, so as not to keep step with the ticks. */
-#define WPL_PROFILE_EVERY 61u
+#define WPL_PROFILE_EVERY 251u
 #define WPL_WARP 32u
 
 enum wpl_part {

@@ -157,7 +157,7 @@ struct wpl_setting {
 	uint64_t max;
 };
 
-/* A part of the work, summed over the sample that was timed: one slice or job in 61. */
+/* A part of the work, summed over the sample that was timed: one slice or job in 251. */
 struct wpl_profile_part {
 	const char *stage; /* or "engine". The strings live as long as the engine */
 	const char *step;
