@@ -90,7 +90,7 @@ static uint16_t state_of(struct product *p, uint16_t a, uint16_t b)
 static int multiply(struct product *p, const struct wpl_dfa *a, const struct wpl_dfa *b)
 {
 	struct wpl_dfa *both = p->both;
-	struct pair columns[256];
+	struct pair columns[256] = {0};
 
 	unite_columns(both, a, b, columns);
 	if (!p->pairs || !p->slots || wpl_dfa_allocate(both, p->max_states))

@@ -202,8 +202,10 @@ class Files(Case):
         self.file("patterns/README", "no pattern")
         self.warpline("--check", "--l7-patterns", "patterns", status=2)
         self.file("patterns/deep/good.pat.gz", gzip.compress(b"\xef\xbb\xbfgood\r\n^ok$\r\n"))
-        options = self.patterns(bad="a.{20}b")
-        self.assertIn("bad.pat:4: refused", self.warpline("--check", *options).stderr)
+        options = self.patterns(bad="a.{20}b", odd="a ")
+        warnings = self.warpline("--check", *options).stderr
+        self.assertIn("bad.pat:4: refused", warnings)
+        self.assertIn("odd.pat:4: the space at the end", warnings)
         self.assertEqual(self.names_of([(datagrams, [b"ok"])], *options), ["good"])
 
 

@@ -8,7 +8,8 @@ from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("e2e", "suricata")]
+sys.path.insert(0, str(Path(__file__).parents[1] / "e2e"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "suricata"))
 import alerts
 import captures
 import compare

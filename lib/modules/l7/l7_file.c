@@ -41,6 +41,7 @@ static bool read_pattern(const struct wpl_text *text, const char *line, struct w
 	free(file->pattern);
 	file->pattern = to;
 	file->line = wpl_text_line(text);
+	file->ends_in_space = wpl_text_trimmed(text) > 0;
 	if (!to)
 		return wpl_refuse(why, "out of memory");
 	while (*line) {

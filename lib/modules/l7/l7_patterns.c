@@ -87,6 +87,11 @@ static int load_file(const struct wpl_build *build, struct wpl_l7_patterns *patt
 	bool loaded = wpl_l7_read_file(path, &file, &why) && add_pattern(patterns, &file, &why);
 
 	free(file.pattern);
+	if (loaded && file.ends_in_space)
+		wpl_build_log(build, WPL_LOG_WARNING,
+		              "%s:%u: the space at the end is part of the pattern; "
+		              "remove it, or write \\x20",
+		              path, file.line);
 	if (loaded)
 		return 0;
 	if (!in_folder || !file.line)

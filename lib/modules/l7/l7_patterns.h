@@ -25,6 +25,7 @@ struct wpl_l7_file {
 	char *pattern; /* with its \xHH replaced; to be freed, whatever the result */
 	uint32_t flags;
 	uint32_t line; /* of the pattern, or of what is wrong */
+	bool ends_in_space;
 };
 
 bool wpl_l7_read_file(const char *path, struct wpl_l7_file *file, struct wpl_why *why);
