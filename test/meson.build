@@ -39,6 +39,7 @@ subdir('modules')
 subdir('monitor')
 subdir('proto')
 subdir('regex')
+subdir('l7') # after regex, whose subject maker it shares
 subdir('scripts')
 subdir('switch')
 subdir('suricata')
