@@ -244,7 +244,10 @@ WPL_DP void wpl_mind_mailbox(const struct wpl_frame *frame, uint32_t *sent)
 static __global__ void __launch_bounds__(WPL_TEAM, WPL_BLOCKS_PER_SM)
 	wpl_persistent(const __grid_constant__ struct wpl_frame frame)
 {
-	extern __shared__ WPL_ALIGNED(128) uint4 wpl_shared_memory[];
+	/* A block that runs jobs has no slice, and WPL_GROUP_LOCAL() takes its place. */
+	static_assert(offsetof(struct wpl_block, slice) <= WPL_GROUP_LOCAL_BYTES &&
+	              offsetof(struct wpl_block, slice) + sizeof(struct wpl_slice) >=
+	                      (1 + WPL_TEAM / WPL_GROUP) * WPL_GROUP_LOCAL_BYTES);
 	struct wpl_block *block = (struct wpl_block *)wpl_shared_memory;
 	uint32_t team = blockIdx.x - 1;
 

@@ -234,8 +234,8 @@ WPL_DP uint64_t wpl_ids_calculate(uint32_t sign, uint64_t left, uint64_t right)
 }
 
 /* byte_test, byte_jump, byte_extract and byte_math. */
-WPL_DP_CALL bool wpl_ids_try_number(struct wpl_ids_match *match, const struct wpl_ids_op *op,
-                                    const uint8_t *bytes, uint32_t len, struct wpl_ids_try *at)
+WPL_DP bool wpl_ids_try_number(struct wpl_ids_match *match, const struct wpl_ids_op *op,
+                               const uint8_t *bytes, uint32_t len, struct wpl_ids_try *at)
 {
 	int64_t place = wpl_ids_place(match, op, at->cursor);
 	int64_t size = wpl_ids_operand_of(match, op, WPL_IDS_SIZE_VARIES, op->size);

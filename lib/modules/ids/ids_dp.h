@@ -54,7 +54,8 @@ WPL_DP uint32_t wpl_ids_transport_traits(const struct wpl_headers *hdr)
 /* Suricata knows flows only of ICMP, TCP, UDP, ESP, ICMPv6 and SCTP. */
 WPL_DP bool wpl_ids_has_flows(uint32_t proto)
 {
-	return proto == 1 || proto == 6 || proto == 17 || proto == 50 || proto == 58 || proto == 132;
+	return proto == 1 || proto == 6 || proto == 17 || proto == 50 || proto == 58 ||
+	       proto == 132;
 }
 
 WPL_DP_CALL void wpl_ids_describe(const struct wpl_pkt *pkt, const struct wpl_visit *visit,
@@ -108,6 +109,7 @@ enum wpl_ids_need {
 	WPL_IDS_NEEDS_SESSION, /* a job if its flow has a slot */
 	WPL_IDS_NEEDS_READING, /* a job, unless its flow is encrypted */
 	WPL_IDS_NEEDS_JOB,
+	WPL_IDS_NEEDS_BYTES, /* it has its job, whose input lacks only the packet's bytes */
 };
 
 WPL_DP enum wpl_ids_need wpl_ids_need_of(const struct wpl_ctx *ctx, uint32_t index, uint32_t level)
@@ -218,13 +220,49 @@ WPL_DP uint32_t wpl_ids_copy_room(uint32_t len)
 	return (len + 47) / 16 * 16;
 }
 
-WPL_DP uint8_t *wpl_ids_copy(uint8_t **room, const uint8_t *from, uint32_t len)
+WPL_DP uint8_t *wpl_ids_copy(uint8_t **room, const uint8_t *from, uint32_t len, bool later)
 {
 	uint8_t *to = *room + (uintptr_t)from % 16;
 
-	wpl_copy_bytes(to, from, len);
+	if (!later)
+		wpl_copy_bytes(to, from, len);
 	*room += wpl_ids_copy_room(len);
 	return to;
+}
+
+WPL_DP uint32_t wpl_ids_table_bytes(uint32_t n_views, uint32_t n_runs)
+{
+	return (uint32_t)(sizeof(struct wpl_ids_input) + n_views * sizeof(struct wpl_ids_packet) +
+	                  wpl_max(n_runs, 1) * sizeof(struct wpl_ids_run) + 15) /
+	       16 * 16;
+}
+
+/* Most packets are one view, with at most one run that lies in it, and fit their job. */
+WPL_DP bool wpl_ids_is_simple(const struct wpl_pkt *pkt, const struct wpl_visit *visit)
+{
+	return visit->view == pkt && !(pkt->flags & WPL_PKT_GHOST) &&
+	       !(visit->flow && visit->n_pages) &&
+	       wpl_ids_table_bytes(1, 1) + wpl_ids_copy_room(pkt->len) <= WPL_IDS_JOB_BYTES;
+}
+
+/* The whole group brings a simple packet's bytes, on the GPU in whole lines. */
+WPL_DP void wpl_ids_copy_simple(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt)
+{
+	uint8_t *room = (uint8_t *)wpl_job_data(ctx, &ctx->lane->jobs[pkt->job]) +
+	                wpl_ids_table_bytes(1, 1);
+#if WPL_ON_GPU
+	uint32_t skew = (uintptr_t)pkt->data % 16, lines = (skew + pkt->len + 15) / 16;
+	uint4 values[(WPL_IDS_JOB_BYTES / 16 + WPL_GROUP - 1) / WPL_GROUP];
+
+	for (uint32_t k = 0, i = wpl_group_rank(); k < sizeof(values) / 16; k++, i += WPL_GROUP)
+		if (i < lines)
+			values[k] = ((const uint4 *)(pkt->data - skew))[i];
+	for (uint32_t k = 0, i = wpl_group_rank(); k < sizeof(values) / 16; k++, i += WPL_GROUP)
+		if (i < lines)
+			((uint4 *)room)[i] = values[k];
+#else
+	wpl_ids_copy(&room, pkt->data, pkt->len, false);
+#endif
 }
 
 /* Room for a large input. Returns its block, or 0. */
@@ -242,9 +280,12 @@ WPL_DP_COLD uint32_t wpl_ids_large_input(const struct wpl_ctx *ctx, uint32_t byt
 	return block;
 }
 
-/* The whole group calls it. Without room, the input has no views. */
+/*
+ * The whole group calls it; or for a simple packet one thread, which leaves the bytes for later.
+ * Without room, the input has no views.
+ */
 WPL_DP_CALL void wpl_ids_fill_input(const struct wpl_ctx *ctx, uint32_t index,
-                                    const struct wpl_ids_plan *plan)
+                                    const struct wpl_ids_plan *plan, bool simple)
 {
 	const struct wpl_pkt *pkt = &ctx->slice->pkts[index];
 	struct wpl_job *job = &ctx->lane->jobs[pkt->job];
@@ -257,7 +298,8 @@ WPL_DP_CALL void wpl_ids_fill_input(const struct wpl_ctx *ctx, uint32_t index,
 	                              wpl_ids_input_flags(pkt, visit),
 	                              0,
 	                              0};
-	bool streams = visit->flow && visit->view->hdr.proto == 6, leads = wpl_group_rank() == 0;
+	bool streams = visit->flow && visit->view->hdr.proto == 6,
+	     leads = simple || wpl_group_rank() == 0;
 	uint8_t *room = (uint8_t *)wpl_job_data(ctx, job), *copy = NULL;
 	uint32_t bytes = 0, tables, block = 0;
 	struct wpl_ids_packet *views;
@@ -271,9 +313,7 @@ WPL_DP_CALL void wpl_ids_fill_input(const struct wpl_ctx *ctx, uint32_t index,
 			bytes += wpl_ids_in_view(visit, &piece) ? 0 : wpl_ids_copy_room(piece.len);
 			input.n_runs++;
 		}
-	tables = (uint32_t)(sizeof(input) + input.n_views * sizeof(*views) +
-	                    input.n_runs * sizeof(*runs) + 15) /
-	         16 * 16;
+	tables = wpl_ids_table_bytes(input.n_views, input.n_runs);
 	if (tables + bytes > WPL_IDS_JOB_BYTES &&
 	    !(block = wpl_ids_large_input(ctx, tables + bytes, &room)))
 		input.n_views = input.n_runs = 0;
@@ -284,16 +324,22 @@ WPL_DP_CALL void wpl_ids_fill_input(const struct wpl_ctx *ctx, uint32_t index,
 	for (uint32_t i = 0; i < input.n_views; i++) {
 		const struct wpl_visit *at = wpl_visit_at(ctx, index, outer + i);
 
-		copy = wpl_ids_copy(&room, at->view->data, at->view->len);
+		copy = wpl_ids_copy(&room, at->view->data, at->view->len, simple);
 		if (!i) {
 			input.link_bytes = at->view->hdr.l3;
 			input.packet_bytes = at->view->len;
 		}
 		if (leads) {
+			struct wpl_ids_packet view;
+
 			wpl_ids_describe(pkt, at,
-			                 plan->words[outer + i][index] & WPL_IDS_WORD_FIRST,
-			                 &views[i]);
-			views[i].bytes = copy + at->view->hdr.l3;
+			                 plan->words[outer + i][index] & WPL_IDS_WORD_FIRST, &view);
+			view.bytes = copy + at->view->hdr.l3;
+			views[i] = view;
+			if (simple &&
+			    !wpl_ids_is_listed((const struct wpl_ids_image *)wpl_image(ctx),
+			                       &view.ends))
+				input.flags |= WPL_IDS_UNLISTED;
 		}
 	}
 	if (input.n_runs)
@@ -302,7 +348,7 @@ WPL_DP_CALL void wpl_ids_fill_input(const struct wpl_ctx *ctx, uint32_t index,
 			struct wpl_ids_run run = {
 				wpl_ids_in_view(visit, &piece)
 					? copy + (piece.data - visit->view->data)
-					: wpl_ids_copy(&room, piece.data, piece.len),
+					: wpl_ids_copy(&room, piece.data, piece.len, false),
 				piece.len, (uint32_t)piece.offset};
 
 			if (leads)
@@ -334,16 +380,24 @@ WPL_DP void wpl_ids_run(const struct wpl_ctx *ctx)
 	if (visit->flags & WPL_VISIT_FIRST)
 		wpl_ids_visit_flow(ctx, visit, plan);
 	wpl_sync();
-	WPL_EACH(i, count)
+	WPL_EACH(i, count) {
 		if (plan->needs[i])
 			encrypted += wpl_ids_defer(ctx, i, plan);
+		if (plan->needs[i] && wpl_ids_is_simple(&ctx->slice->pkts[i],
+		                                        wpl_visit_at(ctx, i, plan->levels[i]))) {
+			wpl_ids_fill_input(ctx, i, plan, true);
+			plan->needs[i] = WPL_IDS_NEEDS_BYTES;
+		}
+	}
 	encrypted = wpl_group_sum(encrypted);
 	if (encrypted && wpl_group_rank() == 0)
 		wpl_count(ctx, WPL_IDS_BYTES_ENCRYPTED, encrypted);
 	wpl_sync();
 	for (uint32_t i = wpl_rank() / WPL_GROUP; i < count; i += WPL_TEAM / WPL_GROUP)
-		if (plan->needs[i])
-			wpl_ids_fill_input(ctx, i, plan);
+		if (plan->needs[i] == WPL_IDS_NEEDS_BYTES)
+			wpl_ids_copy_simple(ctx, &ctx->slice->pkts[i]);
+		else if (plan->needs[i])
+			wpl_ids_fill_input(ctx, i, plan, false);
 	if (times)
 		wpl_count(ctx, WPL_IDS_NS_SLICES, wpl_clock_ns() - began);
 }

@@ -222,6 +222,17 @@ WPL_DP const struct wpl_ids_screen *wpl_ids_listed_screen(const struct wpl_ids_i
 	               : NULL;
 }
 
+WPL_DP bool wpl_ids_is_listed(const struct wpl_ids_image *image, const struct wpl_ids_ends *ends)
+{
+	const struct wpl_ids_listed *listed = NULL;
+
+	for (uint32_t end = 0; end < 2; end++)
+		for (uint32_t left = wpl_ids_listed(image, ends, end, &listed); left--;)
+			if (wpl_ids_listed_screen(image, &listed[left], ends, end))
+				return true;
+	return false;
+}
+
 /* False if the packet alone shows that the rule cannot match it. */
 WPL_DP_CALL bool wpl_ids_headers_allow(const struct wpl_ids_image *image, uint32_t candidate,
                                        const struct wpl_ids_packet *packet)

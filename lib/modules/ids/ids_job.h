@@ -26,7 +26,7 @@ enum {
 /* Make `ends` those of bytes that one side has sent, as far as the flow is understood by now. */
 WPL_DP_CALL void wpl_ids_face(struct wpl_ids_work *work, uint32_t side)
 {
-	const struct wpl_ids_ends *sent = &work->packet->ends;
+	const struct wpl_ids_ends *sent = &work->packet.ends;
 	struct wpl_ids_ends *ends = &work->ends;
 	uint32_t turned = side != sent->direction, proto = work->parser.flow.proto;
 
@@ -53,7 +53,7 @@ WPL_DP_CALL void wpl_ids_face(struct wpl_ids_work *work, uint32_t side)
 
 WPL_DP void wpl_ids_face_payload(struct wpl_ids_work *work)
 {
-	const struct wpl_ids_packet *packet = work->packet;
+	const struct wpl_ids_packet *packet = &work->packet;
 	struct wpl_ids_raw raw = {packet->bytes + packet->payload, packet->end - packet->payload, 0,
 	                          false};
 
@@ -229,7 +229,7 @@ WPL_DP_CALL bool wpl_ids_feed(struct wpl_ids_work *work, uint32_t side, struct w
                               uint32_t gap, uint32_t flags)
 {
 	struct wpl_parser *parser = &work->parser;
-	const uint16_t *ports = work->packet->ends.ports;
+	const uint16_t *ports = work->packet.ends.ports;
 	struct wpl_proto_input in = {run.bytes, run.len, gap, (uint8_t)side, (uint8_t)flags};
 	enum wpl_parsed parsed;
 
@@ -257,7 +257,7 @@ WPL_DP bool wpl_ids_starts_tls(const struct wpl_ids_work *work, uint32_t side,
                                const struct wpl_ids_run *run)
 {
 	const struct wpl_ids_window *window = &work->state.windows[side];
-	uint32_t app = work->packet->ends.app;
+	uint32_t app = work->packet.ends.app;
 
 	return work->parser.flow.proto <= WPL_PROTO_OTHER && window->len == window->start &&
 	       window->stream_bytes && run->bytes[0] == WPL_TLS_HANDSHAKE &&
@@ -270,7 +270,7 @@ WPL_DP bool wpl_ids_take_runs(struct wpl_ids_work *work, uint32_t side)
 {
 	struct wpl_ids_run *runs = wpl_ids_runs(work->input);
 
-	for (uint32_t i = 0, count = work->input->n_runs; i < count; i++) {
+	for (uint32_t i = 0, count = work->head.n_runs; i < count; i++) {
 		struct wpl_ids_run run = runs[i];
 		uint32_t *reached = &work->state.windows[side].stream_bytes,
 			 gap = run.offset - *reached;
@@ -290,6 +290,7 @@ WPL_DP bool wpl_ids_take_runs(struct wpl_ids_work *work, uint32_t side)
 			runs[i].len = work->parser.in.len;
 			runs[i].offset = *reached;
 		}
+		wpl_group_sync();
 		if (!done)
 			return false;
 	}
@@ -298,7 +299,7 @@ WPL_DP bool wpl_ids_take_runs(struct wpl_ids_work *work, uint32_t side)
 
 WPL_DP_COLD void wpl_ids_end_side(struct wpl_ids_work *work, uint32_t side)
 {
-	struct wpl_ids_run none = {work->packet->bytes, 0, 0};
+	struct wpl_ids_run none = {work->packet.bytes, 0, 0};
 
 	wpl_ids_look(work, side, false);
 	wpl_ids_feed(work, side, none, 0, WPL_INPUT_END);
@@ -319,7 +320,7 @@ WPL_DP_CALL void wpl_ids_inspect_alone(struct wpl_ids_work *work)
 
 WPL_DP void wpl_ids_inspect_datagram(struct wpl_ids_work *work)
 {
-	const struct wpl_ids_packet *packet = work->packet;
+	const struct wpl_ids_packet *packet = &work->packet;
 	struct wpl_ids_run run = {packet->bytes + packet->payload, packet->end - packet->payload,
 	                          0};
 	bool dns = run.len && (packet->ends.traits & WPL_IDS_UDP) &&
@@ -336,7 +337,7 @@ WPL_DP void wpl_ids_inspect_datagram(struct wpl_ids_work *work)
 
 WPL_DP bool wpl_ids_likely_last(const struct wpl_ids_work *work, uint32_t side)
 {
-	const struct wpl_ids_packet *packet = work->packet;
+	const struct wpl_ids_packet *packet = &work->packet;
 	const struct wpl_ids_window *window = &work->state.windows[side];
 
 	return packet->l4 && packet->end - packet->payload < WPL_IDS_FULL_SEGMENT_BYTES &&
@@ -347,9 +348,9 @@ WPL_DP bool wpl_ids_likely_last(const struct wpl_ids_work *work, uint32_t side)
 /* False if the job must come back. */
 WPL_DP bool wpl_ids_inspect_segment(struct wpl_ids_work *work)
 {
-	uint32_t flags = work->input->flags, side = work->packet->ends.direction;
+	uint32_t flags = work->head.flags, side = work->packet.ends.direction;
 	bool reads = work->state.fate == WPL_IDS_INSPECTED,
-	     brings = work->input->n_runs && work->state.fate != WPL_IDS_ENCRYPTED, done;
+	     brings = work->head.n_runs && work->state.fate != WPL_IDS_ENCRYPTED, done;
 
 	if (brings &&
 	    (work->parser.flow.proto != WPL_PROTO_HTTP ||
@@ -422,7 +423,7 @@ WPL_DP uint32_t wpl_ids_resume(struct wpl_ids_work *work, const struct wpl_ids_s
 
 	wpl_ids_open(work, handle);
 	if (handle &&
-	    (slot->fate & ~WPL_IDS_FATE_BITS) != wpl_ids_fate_word(work->packet->ends.flow_id, 0)) {
+	    (slot->fate & ~WPL_IDS_FATE_BITS) != wpl_ids_fate_word(work->packet.ends.flow_id, 0)) {
 		wpl_ids_release(work);
 		wpl_block_free(&work->parser, &handle);
 		memset(&work->state, 0, sizeof(work->state));
@@ -437,7 +438,7 @@ WPL_DP void wpl_ids_close(struct wpl_ids_work *work, struct wpl_ids_slot *slot, 
 	struct wpl_ids_state *state = &work->state;
 
 	if (!handle && !ends &&
-	    (state->n_marks || state->fate || work->parser.flow.proto || work->input->n_runs))
+	    (state->n_marks || state->fate || work->parser.flow.proto || work->head.n_runs))
 		handle = wpl_block_take(&work->parser, sizeof(struct wpl_ids_session));
 	if (ends)
 		wpl_block_free(&work->parser, &handle);
@@ -448,7 +449,7 @@ WPL_DP void wpl_ids_close(struct wpl_ids_work *work, struct wpl_ids_slot *slot, 
 		return;
 	slot->session = handle;
 	wpl_store(&slot->fate,
-	          handle ? wpl_ids_fate_word(work->packet->ends.flow_id, state->fate) : 0);
+	          handle ? wpl_ids_fate_word(work->packet.ends.flow_id, state->fate) : 0);
 	if (handle) {
 		struct wpl_ids_session *session =
 			(struct wpl_ids_session *)wpl_block(&work->parser, handle);
@@ -461,9 +462,10 @@ WPL_DP void wpl_ids_close(struct wpl_ids_work *work, struct wpl_ids_slot *slot, 
 /* The packets that carry a tunnel are judged one by one. */
 WPL_DP_COLD void wpl_ids_inspect_outer(struct wpl_ids_work *work)
 {
-	for (uint32_t level = 0; level + 1 < work->input->n_views; level++) {
+	work->outer = true;
+	for (uint32_t level = 0; level + 1 < work->head.n_views; level++) {
 		wpl_ids_open(work, 0);
-		work->packet = &wpl_ids_views(work->input)[level];
+		work->packet = wpl_ids_views(work->input)[level];
 		wpl_ids_inspect_alone(work);
 		wpl_ids_release(work);
 		work->passes = false;
@@ -485,7 +487,7 @@ WPL_DP void wpl_ids_report(struct wpl_ids_work *work, bool blocked)
 		wpl_ids_count(work, WPL_IDS_BOMBS, !!(problems & WPL_PROTO_BOMB));
 	}
 	if (wpl_group_rank() != 0 || !work->match.image->prevents || pkt->reason ||
-	    (work->input->flags & WPL_IDS_GHOST))
+	    (work->head.flags & WPL_IDS_GHOST))
 		return;
 	if (work->drops)
 		wpl_drop(ctx, pkt, WPL_IDS_DROPPED, work->line);
@@ -498,8 +500,8 @@ WPL_DP void wpl_ids_report(struct wpl_ids_work *work, bool blocked)
 /* False if the job must come back. */
 WPL_DP bool wpl_ids_inspect_flow(struct wpl_ids_work *work)
 {
-	const struct wpl_ids_packet *packet = work->packet;
-	uint32_t flags = work->input->flags;
+	const struct wpl_ids_packet *packet = &work->packet;
+	uint32_t flags = work->head.flags;
 	bool done = true;
 
 	work->state.established |= (packet->ends.traits & WPL_IDS_ESTABLISHED) != 0;
@@ -509,9 +511,9 @@ WPL_DP bool wpl_ids_inspect_flow(struct wpl_ids_work *work)
 		              work->state.fate == WPL_IDS_ENCRYPTED ? WPL_IDS_BYTES_ENCRYPTED
 		                                                    : WPL_IDS_BYTES,
 		              packet->end - packet->payload);
-	if (!work->input->slot && packet->ends.flow_id)
+	if (!work->head.slot && packet->ends.flow_id)
 		work->parser.problems |= WPL_PROTO_NO_MEMORY;
-	if (work->input->slot && (packet->ends.traits & WPL_IDS_TCP))
+	if (work->head.slot && (packet->ends.traits & WPL_IDS_TCP))
 		done = wpl_ids_inspect_segment(work);
 	else if (!(flags & WPL_IDS_GHOST))
 		wpl_ids_inspect_datagram(work);
@@ -525,7 +527,7 @@ WPL_DP bool wpl_ids_inspect_flow(struct wpl_ids_work *work)
 /* False if the job must come back. */
 WPL_DP_CALL bool wpl_ids_inspect(struct wpl_ids_work *work, struct wpl_ids_slot *slot)
 {
-	struct wpl_ids_input *input = work->input;
+	const struct wpl_ids_input *input = &work->head;
 	bool blocked, done = true;
 	uint32_t handle;
 
@@ -537,7 +539,8 @@ WPL_DP_CALL bool wpl_ids_inspect(struct wpl_ids_work *work, struct wpl_ids_slot 
 	}
 	if (input->n_views > 1 && !(input->flags & WPL_IDS_BEGUN))
 		wpl_ids_inspect_outer(work);
-	work->packet = &wpl_ids_views(input)[input->n_views - 1];
+	work->outer = false;
+	work->packet = wpl_ids_views(work->input)[input->n_views - 1];
 	handle = wpl_ids_resume(work, slot);
 	wpl_ids_spent(work, WPL_IDS_NS_SESSIONS);
 	blocked = work->state.fate == WPL_IDS_BLOCKED;
@@ -548,6 +551,7 @@ WPL_DP_CALL bool wpl_ids_inspect(struct wpl_ids_work *work, struct wpl_ids_slot 
 		work->state.line = work->line;
 	}
 	wpl_ids_close(work, slot, handle, !slot || (done && (input->flags & WPL_IDS_ENDS_FLOW)));
+	wpl_group_sync();
 	wpl_ids_report(work, blocked);
 	return done;
 }
@@ -555,45 +559,51 @@ WPL_DP_CALL bool wpl_ids_inspect(struct wpl_ids_work *work, struct wpl_ids_slot 
 WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 {
 	const struct wpl_ids_image *image = (const struct wpl_ids_image *)wpl_image(ctx);
+	struct wpl_ids_input *input = (struct wpl_ids_input *)wpl_job_data(ctx, job), head = *input;
 	uint32_t block = job->args[WPL_IDS_ARG_BLOCK];
 	bool leads = wpl_group_rank() == 0, locks, done;
-	struct wpl_ids_input *input;
 	struct wpl_ids_slot *slot;
-	struct wpl_ids_work work;
+	WPL_GROUP_LOCAL(struct wpl_ids_work, work);
 
-	work.clock_ns = image->profiles ? wpl_clock_ns() : 0;
-	work.ctx = ctx;
-	work.job = job;
-	work.match.image = image;
-	work.match.scratch = (struct wpl_ids_scratch *)wpl_worker_scratch(ctx);
-	work.match.over_budget = work.drops = work.passes = work.failed = false;
-	work.n_candidates = work.tried = work.line = work.parser.shard = 0;
-	work.parser.heap = wpl_ids_heap(ctx, image);
-	work.input = input = (struct wpl_ids_input *)(block ? wpl_block(&work.parser, block)
-	                                                    : wpl_job_data(ctx, job));
-	slot = input->slot ? wpl_ids_slot(ctx, image, input->slot) : NULL;
+	work->clock_ns = image->profiles ? wpl_clock_ns() : 0;
+	work->ctx = ctx;
+	work->job = job;
+	work->match.image = image;
+	work->match.scratch = (struct wpl_ids_scratch *)wpl_worker_scratch(ctx);
+	work->match.over_budget = work->drops = work->passes = work->failed = false;
+	work->n_candidates = work->tried = work->line = 0;
+	work->parser.shard = job->pkt.strand;
+	work->parser.heap = wpl_ids_heap(ctx, image);
+	if (block) {
+		input = (struct wpl_ids_input *)wpl_block(&work->parser, block);
+		head = *input;
+	}
+	work->input = input;
+	work->head = head;
+	slot = head.slot ? wpl_ids_slot(ctx, image, head.slot) : NULL;
 	locks = slot && ctx->frame->n_lanes > 1 &&
-	        (input->n_views > 1 || (input->flags & WPL_IDS_GHOST));
+	        (head.n_views > 1 || (head.flags & WPL_IDS_GHOST));
 	if (locks) {
 		if (!wpl_group_ballot(leads && wpl_compare_swap(&slot->lock, 0, 1)))
 			return false;
 		wpl_acquire(); /* pairs with the release below, in another lane */
 	}
 
-	done = wpl_ids_inspect(&work, slot);
+	done = wpl_ids_inspect(work, slot);
 	wpl_group_sync();
 	if (leads && locks) {
 		wpl_release();
 		wpl_store(&slot->lock, 0);
 	}
-	if (leads && done && slot && (input->flags & WPL_IDS_ENDS_FLOW))
-		wpl_ids_slot_give(ctx, image, input->slot);
+	if (leads && done && slot && (head.flags & WPL_IDS_ENDS_FLOW))
+		wpl_ids_slot_give(ctx, image, head.slot);
 	if (leads && !done)
-		input->flags |= WPL_IDS_BEGUN;
+		input->flags = head.flags | WPL_IDS_BEGUN;
+	wpl_group_sync();
 	if (done && block)
-		wpl_block_free(&work.parser, &block);
-	wpl_ids_spent(&work, WPL_IDS_NS_SESSIONS);
-	wpl_ids_count(&work, WPL_IDS_JOBS, image->profiles);
+		wpl_block_free(&work->parser, &block);
+	wpl_ids_spent(work, WPL_IDS_NS_SESSIONS);
+	wpl_ids_count(work, WPL_IDS_JOBS, work->clock_ns != 0);
 	return done;
 }
 

@@ -40,7 +40,7 @@ WPL_DP bool wpl_ids_check(struct wpl_ids_work *work, const struct wpl_ids_op *op
 	bool holds;
 
 	if (op->code <= WPL_IDS_OP_BITS && op->slot < WPL_IDS_APP)
-		return wpl_ids_field_matches(op, wpl_ids_field(work->packet, op));
+		return wpl_ids_field_matches(op, wpl_ids_field(&work->packet, op));
 	work->put_off = true;
 	if (op->code <= WPL_IDS_OP_BITS)
 		return wpl_ids_field_matches(op, wpl_ids_flow_field(work, op->slot));
@@ -83,8 +83,8 @@ WPL_DP bool wpl_ids_raw_matches(struct wpl_ids_work *work, const struct wpl_ids_
 
 	if (rule->flags & WPL_IDS_ON_PACKET)
 		return wpl_ids_clause_matches(match, clause,
-		                              work->packet->bytes + work->packet->payload,
-		                              work->packet->end - work->packet->payload);
+		                              work->packet.bytes + work->packet.payload,
+		                              work->packet.end - work->packet.payload);
 	if (!raw.start || (rule->flags & WPL_IDS_ANCHORED))
 		return !raw.midway && raw.len > raw.start &&
 		       wpl_ids_clause_matches(match, clause, raw.bytes + raw.start,
@@ -154,9 +154,8 @@ WPL_DP_COLD void wpl_ids_raise(struct wpl_ids_work *work, uint32_t number, bool 
 {
 	const struct wpl_ids_input *input = work->input;
 	const struct wpl_parser *parser = &work->parser;
-	bool innermost = work->packet == &wpl_ids_views(work->input)[input->n_views - 1];
 	struct wpl_ids_event event = {
-		work->ends,          number, innermost ? wpl_details_bytes(parser) : 0, 0,
+		work->ends,          number, work->outer ? 0 : wpl_details_bytes(parser), 0,
 		work->job->pkt.link, blocked};
 	uintptr_t body = 0;
 
@@ -197,8 +196,10 @@ WPL_DP enum wpl_ids_passage wpl_ids_gates(const struct wpl_ids_work *work,
 			work->job->pkt.time_ns, 0};
 
 		passage = wpl_ids_pass_gates(&trackers, rule, &work->ends);
-		wpl_ids_count(work, WPL_IDS_TRACKERS_EVICTED, trackers.evicted);
+		if (trackers.evicted)
+			wpl_count(work->ctx, WPL_IDS_TRACKERS_EVICTED, trackers.evicted);
 	}
+	wpl_group_sync();
 	return (enum wpl_ids_passage)wpl_group_from(passage, 0);
 }
 

@@ -70,6 +70,7 @@ WPL_DP void wpl_ids_offer(struct wpl_ids_work *work, const struct wpl_ids_screen
 			->candidates[work->n_candidates +
 		                     wpl_count_bits(passed & ((1u << wpl_group_rank()) - 1))] =
 			screen->candidate;
+	wpl_group_sync();
 	work->n_candidates += wpl_count_bits(passed);
 }
 
@@ -141,7 +142,7 @@ WPL_DP_CALL void wpl_ids_search_raw(struct wpl_ids_work *work, uint32_t index)
 /* Gather the rules on single packets. Without `reads`, the payload counts as absent. */
 WPL_DP_CALL void wpl_ids_search_packet(struct wpl_ids_work *work, bool reads)
 {
-	const struct wpl_ids_packet *packet = work->packet;
+	const struct wpl_ids_packet *packet = &work->packet;
 	const struct wpl_ids_ends *ends = &work->ends;
 	const struct wpl_ids_listed *listed = NULL;
 	uint32_t len = packet->end - packet->payload;
@@ -152,7 +153,7 @@ WPL_DP_CALL void wpl_ids_search_packet(struct wpl_ids_work *work, bool reads)
 	               : ends->traits & WPL_IDS_UDP ? WPL_IDS_GROUP_UDP
 	                                            : WPL_IDS_GROUP_IP,
 	               packet->bytes + packet->payload, len);
-	for (uint32_t end = 0; end < 2; end++) {
+	for (uint32_t end = 0; end < 2 && !(work->head.flags & WPL_IDS_UNLISTED); end++) {
 		uint32_t count = wpl_ids_listed(work->match.image, ends, end, &listed);
 
 		for (uint32_t row = 0; row < count; row += WPL_GROUP) {

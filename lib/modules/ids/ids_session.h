@@ -3,9 +3,9 @@
 /*
  * What the IDS keeps of a flow, what a job is given, and what it works with.
  *
- * Only a flow's jobs touch its session, one at a time. Each thread of the job's group has a copy of
- * struct wpl_ids_work, with equal contents. Sessions, marks and windows are blocks of the parsers'
- * heap.
+ * Only a flow's jobs touch its session, one at a time. The threads of the job's group share
+ * struct wpl_ids_work, and change it in step. Sessions, marks and windows are blocks of the
+ * parsers' heap.
  */
 #ifndef WPL_IDS_SESSION_H
 #define WPL_IDS_SESSION_H
@@ -78,7 +78,8 @@ enum wpl_ids_input_flags {
 	WPL_IDS_ENDS_FLOW = 1 << 2,
 	WPL_IDS_GHOST = 1 << 3,
 	WPL_IDS_RESETS = 1 << 4,
-	WPL_IDS_BEGUN = 1 << 5, /* the job has paused, and its runs are what is left */
+	WPL_IDS_UNLISTED = 1 << 5, /* the address index has nothing for it */
+	WPL_IDS_BEGUN = 1 << 6,    /* the job has paused, and its runs are what is left */
 };
 
 /* A job's copy of its packet. The views follow, then the runs, and then the bytes of both. */
@@ -116,14 +117,16 @@ struct wpl_ids_work {
 	const struct wpl_ctx *ctx;
 	struct wpl_job *job;
 	struct wpl_ids_input *input;
-	const struct wpl_ids_packet *packet;
-	struct wpl_ids_ends ends; /* of the bytes at hand, which may be the other side's */
+	struct wpl_ids_input head;    /* a copy of that */
+	struct wpl_ids_packet packet; /* the view at hand */
+	struct wpl_ids_ends ends;     /* of the bytes at hand, which may be the other side's */
 	struct wpl_ids_raw raw;
 	uint64_t clock_ns; /* 0, unless steps are timed */
 	uint32_t side;     /* whose bytes they are: the flow table's direction */
 	uint32_t n_candidates;
 	uint32_t tried;
 	uint32_t line; /* of the rule that drops the packet */
+	bool outer;    /* that view carries a tunnel */
 	bool drops;
 	bool passes;  /* a pass rule has ended the packet's inspection */
 	bool growing; /* more bytes may join those at hand */
@@ -136,6 +139,7 @@ WPL_DP void wpl_ids_count(const struct wpl_ids_work *work, enum wpl_ids_counter 
 {
 	if (wpl_group_rank() == 0 && amount)
 		wpl_count(work->ctx, counter, amount);
+	wpl_group_sync();
 }
 
 WPL_DP_COLD void wpl_ids_take_time(struct wpl_ids_work *work, enum wpl_ids_counter step)
