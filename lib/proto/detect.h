@@ -159,6 +159,9 @@ WPL_DP_CALL enum wpl_parsed wpl_detect_step(struct wpl_parser *p)
 		side->prefix[side->prefix_len + i] = in->data[i];
 	guess = wpl_guess_stream(wpl_text_of(side->prefix, side->prefix_len + len),
 	                         in->flags & WPL_INPUT_DNS_PORT, !in->direction && !peer->unnamed);
+	if (guess.sender == (in->direction ? WPL_SENDER_CLIENT : WPL_SENDER_SERVER) &&
+	    !(in->flags & WPL_INPUT_MIDSTREAM))
+		guess.proto = WPL_PROTO_OTHER;
 	if (guess.proto == WPL_PROTO_UNKNOWN && side->prefix_len + len < WPL_PROTO_PREFIX_BYTES) {
 		side->prefix_len += (uint8_t)len;
 		wpl_consume(in, len);

@@ -4,8 +4,9 @@
  * The parsers' memory: blocks of 512 bytes times a power of two, valid when zeroed.
  *
  * New blocks are cut from the untouched end, and a block keeps its size for good. A freed one goes
- * on a stack for that size, whose head carries a count against reuse. Each size has a stack for
- * each thread of a group, so that groups seldom meet and one load looks at them all. A whole group
+ * on a stack for that size, whose head carries a count against reuse. On the GPU each size has many
+ * stacks. A flow frees to its own, and takes from that or a neighbour, which one load shows to the
+ * group. So groups seldom meet, and blocks do not drift apart from their users. A whole group
  * calls.
  */
 #ifndef WPL_PROTO_HEAP_H
@@ -27,7 +28,9 @@
 
 #define WPL_HEAP_UNIT 512u
 #define WPL_HEAP_SIZES 16u
-#define WPL_HEAP_STACKS 32u
+/* With 32, and 2,112 warps of an H200 at work, a take and a free together cost 0.5 ms. */
+#define WPL_HEAP_STACKS 1024u
+#define WPL_HEAP_ROWS WPL_GROUP /* in use, each with a stack for every thread */
 /* Kept free at a block's end, for those who read past their bytes. */
 #define WPL_HEAP_SLACK 16u
 
@@ -59,10 +62,19 @@ WPL_DP uint64_t wpl_stack_head(uint64_t old, uint32_t handle)
 	return ((old >> 32) + 1) << 32 | handle;
 }
 
-WPL_DP uint32_t wpl_heap_pop(const struct wpl_parser *p, uint32_t size)
+/* The flow's own stack, or one that lies so many rows and places on. */
+WPL_DP uint64_t *wpl_heap_stack(const struct wpl_parser *p, uint32_t size, uint32_t rows,
+                                uint32_t places)
 {
-	uint64_t *stack = &((struct wpl_heap *)p->heap)
-	                           ->stacks[size][(p->shard + wpl_group_rank()) % WPL_GROUP];
+	uint32_t row = (p->shard / WPL_GROUP + rows) % WPL_HEAP_ROWS;
+
+	return &((struct wpl_heap *)p->heap)
+	                ->stacks[size][row * WPL_GROUP + (p->shard + places) % WPL_GROUP];
+}
+
+WPL_DP uint32_t wpl_heap_pop(const struct wpl_parser *p, uint32_t size, uint32_t rows)
+{
+	uint64_t *stack = wpl_heap_stack(p, size, rows, wpl_group_rank());
 
 	for (;;) {
 		uint64_t head = wpl_load64(stack);
@@ -88,13 +100,12 @@ WPL_DP uint32_t wpl_heap_cut(const struct wpl_parser *p, uint32_t size)
 	uint32_t *cut = &((struct wpl_heap *)p->heap)->cut;
 	uint32_t units = (uint32_t)(p->config->heap_bytes / WPL_HEAP_UNIT), handle = 0;
 
-	while (wpl_group_rank() == 0 && !handle) {
-		uint32_t before = wpl_load(cut), first = WPL_HEAP_HEADER_UNITS + before;
+	/* Two who race for the very end may both lose it. */
+	if (wpl_group_rank() == 0 &&
+	    WPL_HEAP_HEADER_UNITS + wpl_load(cut) + (1u << size) <= units) {
+		uint32_t first = WPL_HEAP_HEADER_UNITS + wpl_fetch_add(cut, 1u << size);
 
-		if (first + (1u << size) > units)
-			break;
-		if (wpl_compare_swap(cut, before, before + (1u << size)))
-			handle = first * WPL_HEAP_SIZES + size;
+		handle = first + (1u << size) <= units ? first * WPL_HEAP_SIZES + size : 0;
 	}
 	return wpl_group_from(handle, 0);
 }
@@ -107,9 +118,11 @@ WPL_DP_CALL uint32_t wpl_block_take(struct wpl_parser *p, uint32_t bytes)
 	while ((WPL_HEAP_UNIT << least) < bytes + WPL_HEAP_SLACK)
 		least++;
 	for (uint32_t size = least; size < WPL_HEAP_SIZES && !handle; size++) {
-		handle = wpl_heap_pop(p, size);
-		if (!handle && size == least)
-			handle = wpl_heap_cut(p, size);
+		for (uint32_t rows = 0; rows < WPL_HEAP_ROWS && !handle; rows++) {
+			handle = wpl_heap_pop(p, size, rows);
+			if (!handle && size == least && !rows)
+				handle = wpl_heap_cut(p, size);
+		}
 	}
 	if (!handle)
 		p->problems |= WPL_PROTO_NO_MEMORY;
@@ -127,8 +140,7 @@ WPL_DP_CALL void wpl_block_free(const struct wpl_parser *p, uint32_t *owned)
 	if (!handle)
 		return;
 	*owned = 0;
-	stack = &((struct wpl_heap *)p->heap)
-	                 ->stacks[handle % WPL_HEAP_SIZES][p->shard % WPL_GROUP];
+	stack = wpl_heap_stack(p, handle % WPL_HEAP_SIZES, 0, 0);
 	wpl_group_sync();
 	if (wpl_group_rank() == 0) {
 		wpl_heap_forbid(wpl_block(p, handle), wpl_block_room(handle));

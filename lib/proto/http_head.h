@@ -180,8 +180,10 @@ WPL_DP void wpl_http_request_line(struct wpl_http_head *head)
 			target.len--;
 	}
 	wpl_draft_name(draft, WPL_BUF_HTTP_URI_RAW, target.data, target.len);
-	head->authority =
-		head->flags == WPL_HTTP_IS_CONNECT ? target : wpl_draft_uri(draft, target);
+	if (head->flags == WPL_HTTP_IS_CONNECT && target.data[0] != '/')
+		head->authority = target;
+	else
+		head->authority = wpl_draft_uri(draft, target);
 }
 
 WPL_DP void wpl_http_status_line(struct wpl_http_head *head)

@@ -105,6 +105,13 @@ WPL_DP bool wpl_inflate_go(struct wpl_inflation *z, enum wpl_inflate_step step, 
 	return true;
 }
 
+/* The input is not what it was said to be. None of it has been taken yet. */
+WPL_DP bool wpl_inflate_give_plain(struct wpl_inflation *z)
+{
+	z->state.plain = z->state.last_block = true;
+	return wpl_inflate_go(z, WPL_INFLATE_STORED, UINT32_MAX);
+}
+
 WPL_DP bool wpl_inflate_wrapper(struct wpl_inflation *z)
 {
 	uint32_t first, second;
@@ -115,12 +122,10 @@ WPL_DP bool wpl_inflate_wrapper(struct wpl_inflation *z)
 	second = z->state.bits >> 8 & 0xff;
 	if (first == 0x1f && second == 0x8b)
 		return wpl_inflate_go(z, WPL_INFLATE_GZIP_FLAGS, 0);
-	if ((first & 0x8f) == 8 && !(second & 0x20) && (first << 8 | second) % 31 == 0) {
+	if ((first & 0x8f) == 8 && !(second & 0x20) && (first << 8 | second) % 31 == 0)
 		wpl_bits_take(z, 16);
-	} else if (z->state.must_be_wrapped) {
-		z->state.plain = z->state.last_block = true;
-		return wpl_inflate_go(z, WPL_INFLATE_STORED, UINT32_MAX);
-	}
+	else if (z->state.must_be_wrapped)
+		return wpl_inflate_give_plain(z);
 	return wpl_inflate_go(z, WPL_INFLATE_BLOCK, 0);
 }
 
@@ -131,15 +136,13 @@ WPL_DP bool wpl_inflate_wrapper(struct wpl_inflation *z)
 
 WPL_DP bool wpl_inflate_gzip_flags(struct wpl_inflation *z)
 {
-	uint32_t start;
-
 	if (!wpl_bits_ready(z, 32))
 		return false;
-	start = wpl_bits_take(z, 32);
-	z->state.gzip_fields = (uint8_t)(start >> 24);
+	if ((z->state.bits >> 16 & 0xe0ff) != 8) /* the method, and the reserved flags */
+		return wpl_inflate_give_plain(z);
+	z->state.gzip_fields = (uint8_t)(wpl_bits_take(z, 32) >> 24);
 	/* The time, the effort and the system follow. */
-	return wpl_inflate_go(
-		z, (start >> 16 & 0xff) == 8 ? WPL_INFLATE_GZIP_FIELDS : WPL_INFLATE_INVALID, 6);
+	return wpl_inflate_go(z, WPL_INFLATE_GZIP_FIELDS, 6);
 }
 
 /* `count` bytes are to be skipped before the next field. */

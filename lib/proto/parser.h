@@ -70,9 +70,10 @@ struct wpl_bytes {
 #define WPL_PROTO_TOO_LARGE 4u /* likewise, for a head or a handshake message beyond its limit */
 #define WPL_PROTO_BOMB 8u      /* inflating stopped at its budget */
 
-#define WPL_INPUT_DATAGRAM 1u /* UDP: a whole message */
-#define WPL_INPUT_DNS_PORT 2u /* either port is 53 */
-#define WPL_INPUT_END 4u      /* of this direction, after these bytes */
+#define WPL_INPUT_DATAGRAM 1u  /* UDP: a whole message */
+#define WPL_INPUT_DNS_PORT 2u  /* either port is 53 */
+#define WPL_INPUT_END 4u       /* of this direction, after these bytes */
+#define WPL_INPUT_MIDSTREAM 8u /* the handshake was not seen, so the directions are a guess */
 
 /* The parser moves `data` and `len` on, and clears `gap`. It may read 16 bytes past the end. */
 struct wpl_proto_input {
@@ -139,7 +140,7 @@ struct wpl_parser {
 	uint32_t problems; /* WPL_PROTO_MALFORMED and so on, since wpl_parser_open() */
 	uint32_t inflated; /* bytes, likewise */
 	uint32_t work;
-	uint32_t shard;
+	uint32_t shard; /* names the heap's stacks: the same for all who take and free for a flow */
 };
 
 #endif

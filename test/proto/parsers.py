@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "e2e"))
 import support
 
 PROGRAM = Path(support.BIN).parents[1] / "test/proto/proto-transcribe"
-DATAGRAM, DNS_PORT, END = 1, 2, 4
+DATAGRAM, DNS_PORT, END, MIDSTREAM = 1, 2, 4, 8
 MALFORMED, NO_MEMORY, TOO_LARGE, BOMB = 1, 2, 4, 8
 UNKNOWN, OTHER, HTTP, DNS, TLS, SSH, SMTP = range(7)
 FIRST, MORE, LOG = 1, 2, 4

@@ -4,11 +4,12 @@
 
 #include <vector>
 
-static __global__ void __launch_bounds__(WPL_TEAM, 2) play_flows(const struct stage *stage)
+static __global__ void __launch_bounds__(WPL_TEAM, 2)
+	play_flows(const struct stage *stage, size_t count)
 {
 	size_t flow = (blockIdx.x * (size_t)WPL_TEAM + threadIdx.x) / WPL_GROUP;
 
-	if (flow < stage->n_flows)
+	if (flow < count)
 		play(stage, &stage->flows[flow]);
 }
 
@@ -56,10 +57,11 @@ float play_on_gpu(const struct stage *host)
 	stage.notes = copies.of(host->notes, host->notes_bytes);
 	stage.heap = copies.of(host->heap, host->config.heap_bytes);
 	device = copies.of(&stage, 1);
+	play_flows<<<blocks, WPL_TEAM>>>(device, 0); /* loading it is not to be timed */
 	cudaEventCreate(&start);
 	cudaEventCreate(&end);
 	cudaEventRecord(start);
-	play_flows<<<blocks, WPL_TEAM>>>(device);
+	play_flows<<<blocks, WPL_TEAM>>>(device, host->n_flows);
 	cudaEventRecord(end);
 	if (cudaDeviceSynchronize() == cudaSuccess && cudaGetLastError() == cudaSuccess)
 		cudaEventElapsedTime(&ms, start, end);

@@ -5,7 +5,7 @@
 import gzip
 
 import parsers
-from parsers import BODY_BYTES, MALFORMED, MORE, NO_MEMORY, TOO_LARGE, client, server
+from parsers import BODY_BYTES, MALFORMED, MIDSTREAM, MORE, NO_MEMORY, TOO_LARGE, client, server
 from samples import chunks, form, request, response, tls_flow
 
 CHUNKED = b"Transfer-Encoding: chunked"
@@ -102,11 +102,20 @@ class Transactions(parsers.Case):
         self.assertEqual((result.buffer("http.uri"), result.wanted), ([b"/"], 0))
 
     def test_a_flow_picked_up_at_a_response_has_its_roles_swapped(self):
-        result = self.parse(client(response(b"one")), server(request(b"/two")))
+        result = self.parse(client(response(b"one"), flags=MIDSTREAM), server(request(b"/two")))
         self.assertEqual(
             result.kinds(),
             [("head", 1, 0), ("body", 1, 0), ("end", 1, 0), ("head", 0, 1), ("end", 0, 1)],
         )
+
+    def test_a_client_cannot_pose_as_the_server(self):
+        result = self.parse(client(response()), server(response(b"one")), client(request(b"/two")))
+        self.assertEqual(
+            (result.buffer("file.data"), result.buffer("http.uri")), ([b"one"], [b"/two"])
+        )
+
+    def test_a_connect_to_a_path_names_no_host(self):
+        self.assertEqual(self.parse(client(request(method=b"CONNECT"))).buffer("http.host"), [])
 
     def test_a_flow_picked_up_within_a_body_finds_the_next_response(self):
         flow = server(b"<p>the rest of a page</p>"), client(request()), server(response(b"next"))
@@ -177,6 +186,12 @@ class Trouble(parsers.Case):
             self.assertEqual(result.buffer("file.data"), [b"<html>"])
             self.assertEqual(result.problems, MALFORMED)
 
+    def test_a_body_that_only_starts_like_gzip_is_inspected_as_it_is(self):
+        result = self.parse(server(response(b"\x1f\x8b text", b"Content-Encoding: gzip")))
+        self.assertEqual(
+            (result.buffer("file.data"), result.problems), ([b"\x1f\x8b text"], MALFORMED)
+        )
+
     def test_a_gap_within_a_body_loses_only_the_rest_of_it(self):
         first = response(b"0123456789")
         later = server(first[-3:] + response(b"next"), gap=4)
@@ -196,7 +211,7 @@ class Trouble(parsers.Case):
     def test_a_full_heap_is_reported_and_leaks_nothing(self):
         packed = response(gzip.compress(self.random.randbytes(30000)), b"Content-Encoding: gzip")
         flow = parsers.recut([client(request() * 2), server(packed + response(b"2"))], lambda: 9)
-        for heap_bytes in range(4608, 60000, 1536):
+        for heap_bytes in range(0, 56000, 1536):
             self.assertTrue(parsers.play([flow], heap_bytes=heap_bytes)[0].problems & NO_MEMORY)
 
 

@@ -52,7 +52,7 @@ class Mutation(parsers.Case):
             self.assertTrue(any(result.problems & parsers.MALFORMED for result in results))
             pieces = [parsers.recut(flow, lambda: self.random.randint(1, 300)) for flow in flows]
             parsers.play(pieces, eager=True, body_bytes=2000)
-            parsers.play(pieces, heap_bytes=self.random.randint(5000, 20000), body_bytes=2000)
+            parsers.play(pieces, heap_bytes=self.random.randint(0, 16000), body_bytes=2000)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/heap.h"
 #include "script.h"
 
 static bool read_script(struct stage *stage)
@@ -42,7 +43,8 @@ int main(int argc, char **argv)
 	if (argc > 4) {
 		stage->config.body_bytes[0] = stage->config.body_bytes[1] =
 			(uint32_t)strtoul(argv[2], NULL, 10);
-		stage->config.heap_bytes = strtoull(argv[3], NULL, 10);
+		stage->config.heap_bytes =
+			WPL_HEAP_HEADER_UNITS * WPL_HEAP_UNIT + strtoull(argv[3], NULL, 10);
 		stage->config.eager = argv[4][0] == '1';
 	}
 	played = read_script(stage) && stage_play(stage, !strcmp(player, "gpu")    ? ON_GPU
