@@ -204,6 +204,7 @@ WPL_DP uint32_t wpl_ids_input_flags(const struct wpl_pkt *pkt, const struct wpl_
 	    !(visit->view->hdr.tcp_flags & 4))
 		flags |= WPL_IDS_STREAMED;
 	return flags | (visit->flags & WPL_VISIT_FIN ? WPL_IDS_CLOSES : 0) |
+	       (visit->flags & WPL_VISIT_MIDSTREAM ? WPL_IDS_MIDSTREAM : 0) |
 	       (visit->flags & WPL_VISIT_RESET ? WPL_IDS_RESETS : 0) |
 	       (visit->flags & WPL_VISIT_END ? WPL_IDS_ENDS_FLOW : 0);
 }
@@ -266,7 +267,8 @@ WPL_DP void wpl_ids_copy_simple(const struct wpl_ctx *ctx, const struct wpl_pkt 
 }
 
 /* Room for a large input. Returns its block, or 0. */
-WPL_DP_COLD uint32_t wpl_ids_large_input(const struct wpl_ctx *ctx, uint32_t bytes, uint8_t **room)
+WPL_DP_COLD uint32_t wpl_ids_large_input(const struct wpl_ctx *ctx, uint32_t strand, uint32_t bytes,
+                                         uint8_t **room)
 {
 	const struct wpl_ids_image *image = (const struct wpl_ids_image *)wpl_image(ctx);
 	struct wpl_parser parser;
@@ -274,6 +276,7 @@ WPL_DP_COLD uint32_t wpl_ids_large_input(const struct wpl_ctx *ctx, uint32_t byt
 
 	memset(&parser.flow, 0, sizeof(parser.flow));
 	wpl_parser_open(&parser, wpl_ids_heap(ctx, image), &image->parsing, &parser.flow);
+	parser.shard = strand;
 	block = wpl_block_take(&parser, bytes);
 	if (block)
 		*room = wpl_block(&parser, block);
@@ -315,7 +318,7 @@ WPL_DP_CALL void wpl_ids_fill_input(const struct wpl_ctx *ctx, uint32_t index,
 		}
 	tables = wpl_ids_table_bytes(input.n_views, input.n_runs);
 	if (tables + bytes > WPL_IDS_JOB_BYTES &&
-	    !(block = wpl_ids_large_input(ctx, tables + bytes, &room)))
+	    !(block = wpl_ids_large_input(ctx, pkt->strand, tables + bytes, &room)))
 		input.n_views = input.n_runs = 0;
 	views = (struct wpl_ids_packet *)(room + sizeof(input));
 	runs = (struct wpl_ids_run *)(views + input.n_views);

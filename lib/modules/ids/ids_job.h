@@ -235,6 +235,8 @@ WPL_DP_CALL bool wpl_ids_feed(struct wpl_ids_work *work, uint32_t side, struct w
 
 	if (ports[0] == WPL_IDS_DNS_PORT || ports[1] == WPL_IDS_DNS_PORT)
 		in.flags |= WPL_INPUT_DNS_PORT;
+	if (work->input->flags & WPL_IDS_MIDSTREAM)
+		in.flags |= WPL_INPUT_MIDSTREAM;
 	parser->in = in;
 	do {
 		uint32_t left = parser->in.len;

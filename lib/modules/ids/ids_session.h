@@ -80,6 +80,7 @@ enum wpl_ids_input_flags {
 	WPL_IDS_RESETS = 1 << 4,
 	WPL_IDS_UNLISTED = 1 << 5, /* the address index has nothing for it */
 	WPL_IDS_BEGUN = 1 << 6,    /* the job has paused, and its runs are what is left */
+	WPL_IDS_MIDSTREAM = 1 << 7,
 };
 
 /* A job's copy of its packet. The views follow, then the runs, and then the bytes of both. */
