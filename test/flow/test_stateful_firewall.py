@@ -147,6 +147,18 @@ class Apps(Case):
         patterns = self.file("ours.pat", "ours\n^hello there\n")
         every = steps(Connection().talk(b"hello there", b"hi"), 2, 2, 2, -1)
         self.assert_lines("drop app ours\ndefault allow\n", every, "--l7-patterns", patterns)
+        every = [(packet, 3 if line == 2 else line) for packet, line in every]
+        every += steps(Connection(2).talk(*SSH), 3, 3, 3, -2)
+        rules = "drop app ours\ndrop app ssh\ndefault allow\n"
+        self.assert_lines(rules, every, "--l7-patterns", patterns)
+
+    def test_a_full_table_hides_no_name(self):
+        frames = [segment for port in range(2000) for segment in Connection(port).open()]
+        rules = self.file("rules.fw", "drop app ssh\ndefault allow\n")
+        frames += Connection(5000).talk(*SSH)
+        verdicts = self.run_frames(frames, "--firewall", rules, flow__max_flows=1024)
+        self.assertLessEqual(set(verdicts[-5:-3]), {DENIED, "firewall.no_flow"})
+        self.assertGreater(self.counts["firewall.no_flow"], 0)
 
     @support.cpu_only
     def test_errors(self):

@@ -103,7 +103,11 @@ class Properties(wire.Case, live.Case):
             with self.subTest(lanes=lanes):
                 inspection = wire.Inspection(self.dir)
                 options = f"--rxq={lanes} --max-pkt-len=11000 --l7 --trace=trace.json".split()
-                options += ["--set=events.queue_kb=16384", *inspection.options]
+                options += [
+                    "--set=events.queue_kb=16384",
+                    "--total-num-mbufs=16384",
+                    *inspection.options,
+                ]
                 run = self.start(self.pcap_ports(frames), *options, workers=2)
                 self.await_traced(len(frames))
                 run.stop()

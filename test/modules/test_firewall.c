@@ -182,6 +182,27 @@ static void a_failed_reload_keeps_the_rules_and_their_hits(void **state)
 	assert_true(hits[0].line == 1 && hits[0].hits == 1);
 }
 
+static void state_outlives_a_reload_but_cannot_begin_with_one(void **state)
+{
+	static const char stateful[] = "allow established\n";
+	const char *path = rig_file(stateful);
+
+	(void)state;
+	assert_int_equal(wpl_engine_load(rig->engine, "firewall", &path, 1), -EINVAL);
+	assert_non_null(strstr(wpl_engine_error(rig->engine), "firewall.stateful=always"));
+
+	rig_destroy(rig);
+	rig = rig_create(NULL, (const char *[]){"firewall.stateful", "always", NULL});
+	load(NO_SSH);
+	expect(TCP4(WEB), PASSED, 2);
+	expect(TCP4(SSH), DENIED, 1);
+	load(stateful);
+	expect(TCP4(WEB), PASSED, 1);
+	expect(TCP4(SSH), DENIED, 0);
+	load("default drop");
+	expect(TCP4(WEB), DENIED, 1);
+}
+
 static void rules_may_be_spelled_loosely(void **state)
 {
 	(void)state;
@@ -250,6 +271,7 @@ int main(void)
 		cmocka_unit_test(a_failed_reload_keeps_the_rules_and_their_hits),
 		cmocka_unit_test(rules_may_be_spelled_loosely),
 		cmocka_unit_test(errors_name_the_line_and_the_remedy),
+		cmocka_unit_test(state_outlives_a_reload_but_cannot_begin_with_one),
 	};
 	const char *engine = rig_init();
 	int failed;

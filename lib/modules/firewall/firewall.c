@@ -6,6 +6,8 @@
 
 #include "firewall_image.h"
 #include "firewall_rules.h"
+#include "modules/flow/apps.h"
+#include "modules/l7/l7_image.h"
 
 /* Everything but the ports. */
 static struct wpl_classifier_rule entry_for(const struct wpl_firewall_rule *rule, uint32_t number,
@@ -228,6 +230,23 @@ static int build_rules(struct wpl_firewall_rules *file, struct wpl_compiled *out
 	return error ? error : list_lines(file, out);
 }
 
+/* Pattern files replace the built-in patterns, unless a rule has a name that only those give. */
+static bool needs_builtin_names(const struct wpl_build *build,
+                                const struct wpl_firewall_rules *file)
+{
+	const struct wpl_compiled *l7 = wpl_build_stage(build, "l7");
+	const struct wpl_l7_image *image = l7 ? l7->image : NULL;
+	bool given[WPL_MAX_APPS] = {[WPL_APP_UNKNOWN] = true, [WPL_APP_FAILED] = true};
+
+	for (uint32_t i = 0; image && i < image->n_file_names; i++)
+		given[((const struct wpl_l7_name *)((const uint8_t *)image + image->file_names))[i]
+		              .app] = true;
+	for (uint32_t i = 0; i < file->n_rules; i++)
+		if (!given[file->rules[i].app])
+			return true;
+	return false;
+}
+
 /* Once it has a late half, the firewall keeps it, so that any rules can be reloaded. */
 static int load_helpers(const struct wpl_build *build, struct wpl_compiled *out)
 {
@@ -259,6 +278,7 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 	file.early_fragments_pass = wpl_build_setting(build, "firewall.early_fragments");
 	error = wpl_firewall_parse(build, build->args[0], &file);
 	if (!error) {
+		out->wants = needs_builtin_names(build, &file) ? WPL_WANT_BUILTIN_NAMES : 0;
 		error = build_rules(&file, out);
 		if (error)
 			error = wpl_build_error(build, build->args[0], 0,
@@ -286,6 +306,8 @@ static const struct wpl_counter_def counters[WPL_FIREWALL_N_COUNTERS] = {
 	[WPL_FIREWALL_NO_PORTS] =
 		{"firewall.no_ports",
                  "a drop rule may apply, but the packet hides its ports or protocol", true},
+	[WPL_FIREWALL_NO_FLOW] = {"firewall.no_flow",
+                                  "an app rule may apply, but the flow table is full", true},
 };
 
 const struct wpl_module wpl_firewall_module = {

@@ -263,11 +263,17 @@ WPL_DP void wpl_firewall_late(const struct wpl_ctx *ctx)
 	const uint64_t *ranks = ((const struct wpl_firewall_scratch *)wpl_scratch(ctx))->ranks;
 
 	WPL_EACH_PACKET(ctx, pkt) {
-		if (pkt->views & WPL_VIEW_UNDECIDED)
+		const struct wpl_visit *visit = wpl_visit_of(ctx, pkt, 0);
+
+		if (!(pkt->views & WPL_VIEW_UNDECIDED))
+			continue;
+		if (WPL_UNLIKELY(visit->flags & WPL_VISIT_NO_ROOM) &&
+		    (pkt->views & WPL_VIEW_PROVISIONAL))
+			wpl_fault(ctx, pkt, WPL_FIREWALL_NO_FLOW);
+		else
 			wpl_firewall_conclude(
 				ctx, pkt,
-				wpl_firewall_rank_late(image, &wpl_view(ctx, pkt, 0)->hdr,
-			                               wpl_visit_of(ctx, pkt, 0),
+				wpl_firewall_rank_late(image, &wpl_view(ctx, pkt, 0)->hdr, visit,
 			                               ranks[wpl_pkt_index(ctx, pkt)]));
 	}
 }

@@ -220,7 +220,7 @@ static bool parse_app(struct parser *parser, struct wpl_firewall_rule *rule)
 		return wpl_refuse(&parser->why, "'app' needs protocol names: %s",
 		                  wpl_engine_error(parser->build->engine));
 	for (uint16_t app = WPL_APP_FAILED; (name = wpl_app_name(app)); app++) {
-		if (!strcasecmp(name, parser->word)) {
+		if (!strcasecmp(name, wpl_app_usual_name(parser->word))) {
 			rule->app = app;
 			advance(parser);
 			return true;

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <strings.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const char *names[WPL_MAX_APPS] = {
@@ -25,6 +26,13 @@ uint16_t wpl_app_id(const char *name)
 		id = WPL_APP_UNKNOWN;
 	pthread_mutex_unlock(&lock);
 	return (uint16_t)id;
+}
+
+const char *wpl_app_usual_name(const char *name)
+{
+	if (!strcasecmp(name, "ssl"))
+		return "tls";
+	return strcasecmp(name, "vnc") != 0 ? name : "rfb";
 }
 
 const char *wpl_app_name(uint32_t id)

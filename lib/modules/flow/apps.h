@@ -28,6 +28,8 @@ enum wpl_app {
 
 /* The name's number, new if need be; WPL_APP_UNKNOWN if there is no room for it. */
 uint16_t wpl_app_id(const char *name);
+/* Suricata's word for the protocol, where l7-filter has another; else `name`. */
+const char *wpl_app_usual_name(const char *name);
 /* NULL for a number that no name has. */
 const char *wpl_app_name(uint32_t id);
 

@@ -154,6 +154,7 @@ static int add_files(struct wpl_compiled *out, struct wpl_l7_image *head,
 	head->file_names = extend(out, patterns->n_patterns * sizeof(*names));
 	if (!head->file_names)
 		return -ENOMEM;
+	head->n_file_names = patterns->n_patterns;
 	names = at(out, head->file_names);
 	for (uint32_t i = 0; i < patterns->n_patterns; i++)
 		names[i].app = patterns->apps[i];

@@ -98,6 +98,7 @@ struct wpl_l7_image {
 	uint32_t n_blocks;
 	uint32_t builtin_names; /* struct wpl_l7_name, by pattern */
 	uint32_t file_names;
+	uint32_t n_file_names;
 	struct wpl_l7_starts tcp;
 	struct wpl_l7_starts udp;
 	struct wpl_l7_automaton builtin;

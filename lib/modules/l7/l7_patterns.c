@@ -49,18 +49,10 @@ static bool place(struct wpl_l7_patterns *patterns, struct wpl_dfa *dfa, struct 
 	                            WPL_L7_MAX_GROUPS);
 }
 
-/* Suricata's word for the protocol, where l7-filter has another. */
-static const char *app_name(const char *name)
-{
-	if (!strcmp(name, "ssl"))
-		return "tls";
-	return strcmp(name, "vnc") != 0 ? name : "rfb";
-}
-
 static bool add_pattern(struct wpl_l7_patterns *patterns, const struct wpl_l7_file *file,
                         struct wpl_why *why)
 {
-	uint32_t app = wpl_app_id(app_name(file->name));
+	uint32_t app = wpl_app_id(wpl_app_usual_name(file->name));
 	struct wpl_dfa dfa;
 
 	if (patterns->n_patterns == WPL_L7_MAX_PATTERNS || !app)
