@@ -10,7 +10,6 @@ tshark's answers are kept as digests in tshark_digests.tsv, so the test runs wit
 
 import collections
 import hashlib
-import os
 import subprocess
 import sys
 import tempfile
@@ -23,6 +22,8 @@ from wire import support
 
 DIGESTS = Path(__file__).with_name("tshark_digests.tsv")
 HEADING = "capture\tconversations\tdigest\tstreams\tdigest\tstreams with holes"
+# A short run mostly sleeps, in the start of the EAL.
+RUNS_AT_ONCE = 6
 
 # Like tshark, never time out, and pay no heed to VLANs.
 TIMEOUTS = "tcp_new", "tcp_established", "tcp_closed", "udp_new", "udp_established"
@@ -103,7 +104,7 @@ class Reference(support.Case):
             return row(name, *observe(paths[name]), holed.split(","))
 
         self.assertEqual([line.split("\t")[0] for line in rows], list(paths))
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        with ThreadPoolExecutor(RUNS_AT_ONCE) as pool:
             for expected, found in zip(rows, pool.map(ours, rows), strict=True):
                 with self.subTest(expected.split("\t")[0]):
                     self.assertEqual(found, expected)

@@ -131,7 +131,7 @@ static double reads_per_lookup(const struct wpl_firewall_image *image, uint32_t 
 			.proto = packet->proto,
 			.flags = model_proto_has_ports(packet->proto) ? WPL_HDR_PORTS : 0};
 		struct wpl_classify_search search = wpl_firewall_search(
-			image, WPL_FIREWALL_V4, &hdr, wpl_firewall_transport(&hdr), 1);
+			image, WPL_FIREWALL_V4, &hdr, false, wpl_firewall_transport(&hdr), 1);
 
 		reads += search.probes + search.entries;
 	}
