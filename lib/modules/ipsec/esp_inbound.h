@@ -276,10 +276,10 @@ WPL_DP void wpl_esp_inbound(struct wpl_esp esp)
 	if (any)
 		wpl_esp_authenticate(esp);
 
-	wpl_turn_begin(esp.ctx, WPL_TURN_SECOND);
+	wpl_turn_begin(esp.ctx, WPL_TURN_FIRST);
 	if (any)
 		counted = wpl_esp_accept(esp);
-	wpl_turn_end(esp.ctx, WPL_TURN_SECOND);
+	wpl_turn_end(esp.ctx, WPL_TURN_FIRST);
 
 	WPL_EACH(i, esp.slice->count)
 		if (esp.bench->work[i].esp)

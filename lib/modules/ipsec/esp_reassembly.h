@@ -4,7 +4,7 @@
  * Putting fragmented ESP together, which must come before it can be checked (RFC 4303, 3.4.1).
  *
  * Fragments are kept in the lane's state and dropped. The one that completes a datagram becomes
- * that datagram, in the team's scratch memory. A team takes them one at a time, in a turn: this is
+ * that datagram, in the team's scratch memory. A team takes them one at a time, in order: this is
  * for the odd packet, since senders learn the path's MTU. A fragment that overlaps another is
  * refused. Only its first fragment shows that UDP carries ESP, so the others must come after that
  * one.
@@ -12,6 +12,7 @@
 #ifndef WPL_ESP_REASSEMBLY_H
 #define WPL_ESP_REASSEMBLY_H
 
+#include "dp/milestone.h"
 #include "esp_headers.h"
 #include "esp_work.h"
 
@@ -217,6 +218,7 @@ WPL_DP_COLD uint32_t wpl_esp_take_fragment(struct wpl_esp esp, struct wpl_pkt *p
 /* The whole team calls it, for every slice. */
 WPL_DP void wpl_esp_reassemble(struct wpl_esp esp)
 {
+	struct wpl_milestone *done = &((struct wpl_esp_assemblies *)wpl_lane_state(esp.ctx))->done;
 	uint32_t *keys = esp.slice->keys;
 	bool any = false;
 
@@ -224,12 +226,17 @@ WPL_DP void wpl_esp_reassemble(struct wpl_esp esp)
 		keys[i] = wpl_esp_may_be_fragment(esp, &esp.slice->pkts[i]);
 		any |= keys[i];
 	}
-	any = wpl_sync_any(any);
-	wpl_turn_begin(esp.ctx, WPL_TURN_FIRST);
-	for (uint32_t i = 0, used = 0; any && i < esp.slice->count; i++)
-		if (keys[i])
-			used = wpl_esp_take_fragment(esp, &esp.slice->pkts[i], used);
-	wpl_turn_end(esp.ctx, WPL_TURN_FIRST);
+	if (WPL_UNLIKELY(wpl_sync_any(any))) {
+		wpl_milestone_await(esp.ctx, done);
+		for (uint32_t i = 0, used = 0; i < esp.slice->count; i++)
+			if (keys[i])
+				used = wpl_esp_take_fragment(esp, &esp.slice->pkts[i], used);
+		wpl_sync();
+		if (wpl_rank() == 0)
+			wpl_release(); /* pairs with the acquire in a later slice's wait */
+	}
+	if (wpl_rank() == 0)
+		wpl_milestone_pass(esp.ctx, done);
 }
 
 #endif

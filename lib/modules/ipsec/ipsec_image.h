@@ -183,6 +183,7 @@ struct wpl_esp_assembly {
 };
 
 struct wpl_esp_assemblies {
+	struct wpl_milestone done;
 	uint64_t began_ns[WPL_ESP_ASSEMBLIES];
 	uint32_t ids[WPL_ESP_ASSEMBLIES];
 	uint64_t in_use;
