@@ -31,7 +31,7 @@ struct row {
 static const struct row rows[] = {
 	{"rewrite", 0, false, false},   {"esp", N_SAS, false, false},
 	{"esp-1sa", 1, false, false},   {"esp-cbc", N_SAS, false, true},
-	{"esp-64", N_SAS, true, false},
+	{"rewrite-64", 0, true, false}, {"esp-64", N_SAS, true, false},
 };
 
 struct inputs {
@@ -157,8 +157,7 @@ static void run_variant(const struct bench *bench, struct inputs *inputs, const 
 			gbps = median(memcpy(runs, results[i].gbps, sizeof(runs)), results[i].runs);
 		if (!row->n_sas)
 			inputs->limit_gbps[i] = gbps;
-		else if (inputs->limit_gbps[i] > 0 && !row->small &&
-		         strcmp(variant.engine, "cpu") != 0)
+		else if (inputs->limit_gbps[i] > 0 && strcmp(variant.engine, "cpu") != 0)
 			result_figure(&results[i], "percent_of_rewrite",
 			              100 * gbps / inputs->limit_gbps[i]);
 		report_add(bench->report, &results[i]);
@@ -218,6 +217,7 @@ static void run(void *opaque, const struct bench *bench)
 	for (int small = 0; small < 2; small++) {
 		if (!inputs->traffic[small].frames.count)
 			continue;
+		memset(inputs->limit_gbps, 0, sizeof(inputs->limit_gbps));
 		shuttle_load(&inputs->traffic[small], bench);
 		for (const struct row *row = rows; row < rows + RTE_DIM(rows); row++)
 			if (row->small == small && options_has_row(bench->options, row->name))
@@ -228,7 +228,7 @@ static void run(void *opaque, const struct bench *bench)
 }
 
 const struct row_group ipsec_rows = {
-	.rows = "rewrite,esp,esp-1sa,esp-cbc,esp-64,ipsec-mb",
+	.rows = "rewrite,esp,esp-1sa,esp-cbc,rewrite-64,esp-64,ipsec-mb",
 	.standard = "",
 	.prepare = prepare,
 	.run = run,

@@ -99,20 +99,22 @@ WPL_DP_CALL struct wpl_block128 wpl_gcm_share(struct wpl_aes aes, const struct w
 	/* GHASH takes the associated data, the text, and the lengths: blocks 0 to `last`. */
 	uint32_t last = (message.len + 15) / 16 + 1;
 	struct wpl_block128 sum = wpl_block_of(0, 0, 0, 0), mask = sum;
+	struct wpl_block128 ahead =
+		part && part < last ? wpl_block_load(message.data + 16 * (size_t)(part - 1)) : sum;
 
 	WPL_CIPHER_ROLLED
 	for (uint32_t i = part; i <= last; i += parts) {
-		struct wpl_block128 text = message.aad;
+		struct wpl_block128 text = i ? ahead : message.aad;
 
+		if (i + parts < last) /* it arrives during this block's work */
+			ahead = wpl_block_load(message.data + 16 * (size_t)(i + parts - 1));
 		if (i > 0) {
 			uint32_t at = 16 * (i - 1);
 			struct wpl_block128 counter = wpl_block_of(
 				message.nonce[0], message.nonce[1], message.nonce[2], i + 1);
 			struct wpl_block128 result;
 
-			if (i < last) {
-				text = wpl_block_load(message.data + at);
-			} else { /* it has no text, so it makes the tag's mask */
+			if (i == last) { /* it has no text, so it makes the tag's mask */
 				text = mask;
 				counter.w[3] = 1;
 			}

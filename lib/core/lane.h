@@ -137,8 +137,8 @@ bool wpl_lane_finish(struct wpl_lane *lane);
 
 /* The oldest item, if the engine has finished with it. */
 struct wpl_item *wpl_lane_done(struct wpl_lane *lane);
-/* Whether the item's short verdicts say everything. */
-bool wpl_lane_is_plain(const struct wpl_lane *lane, const struct wpl_item *item);
+/* Whether the item's short verdicts say everything, once simple rewrites have been applied. */
+bool wpl_lane_make_plain(const struct wpl_lane *lane, const struct wpl_item *item);
 /* Turn the item into tx.results, with the mbufs as the stages left them. Held packets stay. */
 void wpl_lane_results(struct wpl_lane *lane, struct wpl_item *item);
 void wpl_lane_retire(struct wpl_lane *lane, struct wpl_item *item);

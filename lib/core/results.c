@@ -6,6 +6,8 @@
 #include "core/lane.h"
 #include "dp/output.h"
 
+#define PREFETCH_AHEAD 16u
+
 static const struct wpl_burst *burst_of(const struct wpl_lane *lane, const struct wpl_item *item)
 {
 	return &lane->view.bursts[item - lane->items];
@@ -43,7 +45,36 @@ struct wpl_item *wpl_lane_done(struct wpl_lane *lane)
 	return item;
 }
 
-bool wpl_lane_is_plain(const struct wpl_lane *lane, const struct wpl_item *item)
+/* Reshape the mbufs that were rewritten in place for one port, and shorten their verdicts. */
+static bool shorten(const struct wpl_lane *lane, const struct wpl_item *item)
+{
+	const struct wpl_verdict *verdicts = lane->view.verdicts + wpl_lane_side(lane, item);
+	uint16_t *briefs = lane->view.briefs + wpl_lane_side(lane, item);
+	bool all = true;
+
+	for (uint32_t i = 0; i < item->count; i++) {
+		const struct wpl_verdict *verdict = &verdicts[i];
+		struct rte_mbuf *mbuf = item->mbufs[i];
+
+		if (i + PREFETCH_AHEAD < item->count) {
+			__builtin_prefetch(item->mbufs[i + PREFETCH_AHEAD], 1);
+			__builtin_prefetch(verdict + PREFETCH_AHEAD);
+		}
+		if (!(briefs[i] & WPL_BRIEF_LONG))
+			continue;
+		if (verdict->flags != WPL_PKT_CHANGED || verdict->reason ||
+		    __builtin_popcountll(verdict->ports) != 1) {
+			all = false;
+			continue;
+		}
+		mbuf->data_off = (uint16_t)(mbuf->data_off + verdict->shift);
+		mbuf->pkt_len = mbuf->data_len = (uint16_t)verdict->len;
+		briefs[i] = (uint16_t)wpl_lowest_bit(verdict->ports);
+	}
+	return all;
+}
+
+bool wpl_lane_make_plain(const struct wpl_lane *lane, const struct wpl_item *item)
 {
 	const uint16_t *briefs = lane->view.briefs + wpl_lane_side(lane, item);
 	uint16_t all = 0;
@@ -53,7 +84,8 @@ bool wpl_lane_is_plain(const struct wpl_lane *lane, const struct wpl_item *item)
 			return false;
 	for (uint32_t i = 0; i < item->count; i++)
 		all |= briefs[i];
-	return !(all & WPL_BRIEF_LONG);
+	return !(all & WPL_BRIEF_LONG) ||
+	       (!lane->engine->frame.long_verdicts && shorten(lane, item));
 }
 
 void wpl_lane_retire(struct wpl_lane *lane, struct wpl_item *item)

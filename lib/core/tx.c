@@ -165,7 +165,7 @@ bool wpl_tx_step(struct wpl_lane *lane)
 	item = wpl_lane_done(lane);
 	if (!item)
 		return false;
-	if (wpl_lane_is_plain(lane, item))
+	if (wpl_lane_make_plain(lane, item))
 		sort_briefs(lane, item);
 	else
 		sort_results(lane, item);

@@ -20,6 +20,7 @@ enum {
 #include "output.h"
 #include "profile.h"
 #include "strands.h"
+#include "write_back.h"
 
 WPL_DP uint32_t wpl_item_of(const struct wpl_frame *frame, uint32_t slice_number)
 {
@@ -150,57 +151,6 @@ WPL_DP void wpl_stage_run(const struct wpl_ctx *ctx)
 	default:
 		break;
 	}
-}
-
-/* A group sends a changed packet's bytes back to the host. */
-WPL_DP void wpl_pkt_write_back(const struct wpl_ctx *ctx, struct wpl_pkt *pkt)
-{
-	uintptr_t spill = 0;
-
-	if (!(pkt->flags & WPL_PKT_NO_ROOM)) {
-#if WPL_ON_GPU
-		/* Whole 16-byte lines: each was fetched, or lies in the mbuf's spare room. */
-		uintptr_t start = pkt->source + pkt->shift;
-		int32_t at = (int32_t)pkt->dirty_from - (int32_t)((start + pkt->dirty_from) % 16);
-
-		if (pkt->dirty_from == pkt->dirty_to)
-			return;
-		for (at += 16 * wpl_group_rank(); at < (int32_t)pkt->dirty_to; at += 16 * WPL_GROUP)
-			*(uint4 *)(start + at) = *(const uint4 *)(pkt->data + at);
-#endif
-		return;
-	}
-	if (wpl_group_rank() == 0) {
-		spill = (uintptr_t)wpl_spill(ctx, pkt, pkt->len, 0, true);
-		if (!spill)
-			wpl_frame_drop(pkt, WPL_C_SPILL_FULL);
-	}
-	spill = (uintptr_t)wpl_group_from((uint32_t)(spill >> 32), 0) << 32 |
-	        wpl_group_from((uint32_t)spill, 0);
-	for (uint32_t at = wpl_group_rank(); spill && at < pkt->len; at += WPL_GROUP)
-		((uint8_t *)spill)[at] = pkt->data[at];
-}
-
-WPL_DP bool wpl_pkt_goes_back(const struct wpl_pkt *pkt)
-{
-	return (pkt->flags & WPL_PKT_CHANGED) && (!pkt->reason || (pkt->flags & WPL_PKT_HELD));
-}
-
-WPL_DP void wpl_slice_write_back(const struct wpl_ctx *ctx)
-{
-	struct wpl_slice *slice = ctx->slice;
-	bool any = false;
-
-	WPL_EACH(i, slice->count) {
-		slice->keys[i] = wpl_pkt_goes_back(&slice->pkts[i]);
-		any |= slice->keys[i];
-	}
-	if (!wpl_sync_any(any))
-		return;
-	for (uint32_t i = wpl_rank() / WPL_GROUP; i < slice->count; i += WPL_TEAM / WPL_GROUP)
-		if (slice->keys[i])
-			wpl_pkt_write_back(ctx, &slice->pkts[i]);
-	wpl_sync();
 }
 
 /* Returns the short verdict, having written the long one if that is needed. */

@@ -4,6 +4,7 @@
 #ifndef WPL_ESP_HEADERS_H
 #define WPL_ESP_HEADERS_H
 
+#include "cipher/block.h"
 #include "dp/decode.h"
 
 #define WPL_IP_DEFAULT_TTL 64u
@@ -228,16 +229,26 @@ WPL_DP void wpl_link_relabel(struct wpl_pkt *pkt, uint32_t l3, uint32_t old_vers
 		wpl_link_relabel_rare(pkt, l3, old_version == 4, v4, len);
 }
 
+/* memmove(). On the GPU, each read that follows a write is a long wait, so it reads 16 at once. */
+WPL_DP_CALL void wpl_ip_move(uint8_t *to, const uint8_t *from, uint32_t count)
+{
+#if WPL_ON_GPU || defined(WPL_ESP_KERNEL_CIPHERS)
+	for (uint32_t done = 0; done < count; done += 16) {
+		uint32_t at = to < from ? done : (count - 1) / 16 * 16 - done;
+
+		wpl_block_store_head(to + at, wpl_block_load(from + at), count - at);
+	}
+#else
+	memmove(to, from, count);
+#endif
+}
+
 /* Open `bytes` at offset `at`, and change the end by `back`. False if there is no room. */
 WPL_DP bool wpl_pkt_insert(struct wpl_pkt *pkt, uint32_t at, uint32_t bytes, int32_t back)
 {
-	uint8_t *data;
-
 	if (!wpl_pkt_resize(pkt, (int32_t)bytes, back))
 		return false;
-	data = pkt->data;
-	for (uint32_t i = 0; i < at; i++)
-		data[i] = data[i + bytes];
+	wpl_ip_move(pkt->data, pkt->data + bytes, at);
 	wpl_pkt_dirty(pkt, 0, pkt->len);
 	return true;
 }
@@ -245,10 +256,7 @@ WPL_DP bool wpl_pkt_insert(struct wpl_pkt *pkt, uint32_t at, uint32_t bytes, int
 /* Take out `bytes` at offset `at`, and everything from `end` on. Something must be left. */
 WPL_DP void wpl_pkt_remove(struct wpl_pkt *pkt, uint32_t at, uint32_t bytes, uint32_t end)
 {
-	uint8_t *data = pkt->data;
-
-	for (uint32_t i = at; i-- > 0;)
-		data[i + bytes] = data[i];
+	wpl_ip_move(pkt->data + bytes, pkt->data, at);
 	wpl_pkt_resize(pkt, -(int32_t)bytes, (int32_t)end - (int32_t)pkt->len);
 	pkt->wire_len = pkt->len;
 	wpl_pkt_dirty(pkt, 0, pkt->len);
