@@ -295,8 +295,7 @@ static void finish_pass(struct wpl_engine *engine, struct replay *replay, struct
 	}
 }
 
-/* In microseconds for each slice or job. */
-static void add_profile(struct wpl_engine *engine, struct result *result)
+void trial_add_profile(struct wpl_engine *engine, struct result *result)
 {
 	struct wpl_profile_part parts[MAX_FIGURES];
 	int count = wpl_engine_profile(engine, parts, RTE_DIM(parts));
@@ -388,7 +387,7 @@ void trial_replay(const struct options *options, const struct chain *chain,
 		if (chain->conclude && result->runs)
 			chain->conclude(engine, workload, result);
 		if (options->profile)
-			add_profile(engine, result);
+			trial_add_profile(engine, result);
 	}
 	watchdog(GRACE_S);
 	wpl_engine_destroy(engine);

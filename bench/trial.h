@@ -75,6 +75,9 @@ void trial_stop(struct wpl_engine *engine, struct result *result);
 void trial_check_counters(struct wpl_engine *engine, const struct chain *chain,
                           struct result *result);
 
+/* Add the time of each step, in microseconds for each slice or job. */
+void trial_add_profile(struct wpl_engine *engine, struct result *result);
+
 /* A replay through one variant of the engine. `result` comes with its names and variant set. */
 void trial_replay(const struct options *options, const struct chain *chain,
                   struct workload *workload, struct result *result);

@@ -212,6 +212,8 @@ void shuttle_run(const struct options *options, const struct chain *chain,
 		trial_check_counters(shuttle.engine, chain, results);
 		if (chain->conclude)
 			chain->conclude(shuttle.engine, workload, results);
+		if (options->profile)
+			trial_add_profile(shuttle.engine, results);
 		shuttle_check(traffic, results);
 	}
 	watchdog(PATIENCE_S);
