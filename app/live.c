@@ -87,7 +87,7 @@ static enum status forward(struct forwarder *forwarder)
 	stats_write(&stats, &forwarder->outputs.stats);
 	stats_free(&stats);
 	hits_write(options, forwarder->engine, &forwarder->outputs.hits);
-	return first_failure(status, outputs_write_monitor(&forwarder->outputs, forwarder->engine));
+	return first_failure(status, outputs_write_reports(&forwarder->outputs, forwarder->engine));
 }
 
 static enum status run_in_eal(struct forwarder *forwarder)

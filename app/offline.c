@@ -173,7 +173,7 @@ static enum status process(struct offline *run)
 		if (status == STATUS_OK && run->got == CAPTURE_END)
 			top_linger(run->top, run->engine);
 		top_close(run->top);
-		status = first_failure(status, outputs_write_monitor(&run->outputs, run->engine));
+		status = first_failure(status, outputs_write_reports(&run->outputs, run->engine));
 		report_stats(run, elapsed_ms);
 	}
 	status = first_failure(status, close_outputs(run));

@@ -83,6 +83,8 @@ const struct option_def option_table[] = {
 	 .help = "all counters at exit, as one JSON object"},
 	{.name = "rule-hits", .value = "FILE", STORE(store_text, rule_hits), .traits = OPTION_PATH,
 	 .help = "a JSON line for each rule at exit: packets it decided"},
+	{.name = "dump-flows", .value = "FILE", STORE(store_text, dump_flows), .traits = OPTION_PATH,
+	 .help = "the OpenFlow table at exit, with packets and bytes"},
 
 	{.heading = "Engine",
 	 .name = "engine", .value = "auto|gpu|cpu", STORE(store_engine, engine),

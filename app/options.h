@@ -66,6 +66,7 @@ struct options {
 	const char *stats;
 	const char *rule_hits;
 	const char *monitor;
+	const char *dump_flows;
 	bool top;
 	uint32_t snap_len;
 	uint32_t in_port;

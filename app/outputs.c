@@ -110,11 +110,15 @@ static void warn_of_suffix(const struct named_output *output)
 enum status outputs_check(const struct options *options, const struct capture_reader *reader)
 {
 	const struct named_output outputs[] = {
-		{"write", options->write},         {"events", options->events},
-		{"trace", options->trace},         {"stats", options->stats},
-		{"rule-hits", options->rule_hits}, {"monitor", options->monitor},
+		{"write", options->write},           {"events", options->events},
+		{"trace", options->trace},           {"stats", options->stats},
+		{"rule-hits", options->rule_hits},   {"monitor", options->monitor},
+		{"dump-flows", options->dump_flows},
 	};
 
+	if (options->dump_flows != NULL && options_first(options, option_find("openflow")) == NULL)
+		return fail(STATUS_BAD_INPUT, "--dump-flows lists the table of --openflow; "
+		                              "for the flows of the traffic, use --flows");
 	if (top_check(options) != STATUS_OK)
 		return STATUS_BAD_INPUT;
 	if (output_is_stdout(outputs[0].path) && isatty(STDOUT_FILENO))
@@ -146,7 +150,8 @@ bool outputs_use_stdout(const struct options *options)
 {
 	return output_is_stdout(options->events) || output_is_stdout(options->trace) ||
 	       output_is_stdout(options->stats) || output_is_stdout(options->rule_hits) ||
-	       output_is_stdout(options->monitor) || output_is_stdout(options->write);
+	       output_is_stdout(options->monitor) || output_is_stdout(options->dump_flows) ||
+	       output_is_stdout(options->write);
 }
 
 static enum status open_events(struct output *events, const struct options *options)
@@ -173,6 +178,8 @@ enum status outputs_open(struct outputs *outputs, const struct options *options)
 		status = output_open(&outputs->hits, options->rule_hits);
 	if (status == STATUS_OK)
 		status = output_open(&outputs->monitor, options->monitor);
+	if (status == STATUS_OK)
+		status = output_open(&outputs->flows, options->dump_flows);
 	return status;
 }
 
@@ -201,17 +208,22 @@ enum status outputs_take_last(struct outputs *outputs, struct wpl_engine *engine
 	return STATUS_OK;
 }
 
-enum status outputs_write_monitor(struct outputs *outputs, struct wpl_engine *engine)
+static enum status write_report(struct output *output, struct wpl_engine *engine, const char *stage)
 {
-	struct output *monitor = &outputs->monitor;
-
-	if (monitor->file == NULL)
+	if (output->file == NULL)
 		return STATUS_OK;
-	if (wpl_engine_report(engine, "monitor", "", monitor->file) != 0)
+	if (wpl_engine_report(engine, stage, "", output->file) != 0)
 		return fail(STATUS_FAILED, "%s", wpl_engine_error(engine));
-	if (ferror(monitor->file))
-		monitor->error = errno != 0 ? errno : EIO;
+	if (ferror(output->file))
+		output->error = errno != 0 ? errno : EIO;
 	return STATUS_OK;
+}
+
+enum status outputs_write_reports(struct outputs *outputs, struct wpl_engine *engine)
+{
+	enum status status = write_report(&outputs->monitor, engine, "monitor");
+
+	return first_failure(status, write_report(&outputs->flows, engine, "openflow"));
 }
 
 void outputs_flush(struct outputs *outputs)
@@ -232,5 +244,6 @@ enum status outputs_close(struct outputs *outputs)
 	status = first_failure(status, output_close(&outputs->events));
 	status = first_failure(status, output_close(&outputs->hits));
 	status = first_failure(status, output_close(&outputs->monitor));
+	status = first_failure(status, output_close(&outputs->flows));
 	return first_failure(status, output_close(&outputs->stats));
 }

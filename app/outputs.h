@@ -16,6 +16,7 @@ struct outputs {
 	uint64_t opened_ms;
 	uint64_t alerts; /* among the events so far */
 	struct output monitor;
+	struct output flows;
 };
 
 /*
@@ -37,8 +38,8 @@ void outputs_take_events(struct outputs *outputs, struct wpl_engine *engine);
 enum status outputs_take_last(struct outputs *outputs, struct wpl_engine *engine,
                               const struct options *options);
 
-/* The monitor's report, if it is asked for. */
-enum status outputs_write_monitor(struct outputs *outputs, struct wpl_engine *engine);
+/* The monitor's report and the flow table, if they are asked for. */
+enum status outputs_write_reports(struct outputs *outputs, struct wpl_engine *engine);
 
 void outputs_flush(struct outputs *outputs);
 

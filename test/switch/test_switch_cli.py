@@ -83,6 +83,7 @@ class Offline(support.Case):
     def test_openflow(self):
         frames = [udp_frame(port) for port in range(1, 10)] + [tcp_frame(1)]
         options = ["--openflow", self.file("flows", FLOWS), "--write", "out.pcap"]
+        options += ["--dump-flows", "dump"]
         self.assertEqual(
             self.verdicts(frames, *options, "--set", "openflow.ports=eth9=9,100=7"),
             [
@@ -98,6 +99,8 @@ class Offline(support.Case):
                 (None, "openflow.miss"),
             ],
         )
+        dump = (self.dir / "dump").read_text()
+        self.assertIn("n_packets=1, n_bytes=42, priority=32768,udp,tp_dst=9 actions=3\n", dump)
         copy = frames[7][:11] + b"\x08" + frames[7][12:]
         written = [packet.data for packet in support.read_pcap(self.dir / "out.pcap")]
         self.assertEqual(written, [*frames[4:8], copy, frames[8]])
@@ -159,6 +162,7 @@ class BadInput(support.Case):
         raw = self.capture([udp_frame(53)[14:]], link=101)
         self.assertIn("use one", self.refusal("--l2", "empty", "--openflow", "empty"))
         self.assertIn("NAME=PORT", self.refusal("--openflow", "empty", "--set", "openflow.ports=a"))
+        self.assertIn("--openflow", self.refusal("--dump-flows", "dump"))
         for option in ("--l2", "--openflow"):
             self.assertIn("needs Ethernet", self.refusal(option, "empty", "--read", raw))
 
