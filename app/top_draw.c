@@ -66,9 +66,11 @@ static struct amount amount_of(const json_t *object, const char *key)
 	if (number != NULL && value < 10000) {
 		snprintf(amount.text, sizeof(amount.text), "%.0f", value);
 	} else if (number != NULL) {
-		for (value /= 1000; value >= 999.95; value /= 1000)
+		while (value >= 999950) {
+			value /= 1000;
 			prefix++;
-		snprintf(amount.text, sizeof(amount.text), "%.1f%c", value, *prefix);
+		}
+		snprintf(amount.text, sizeof(amount.text), "%.1f%c", value / 1000, *prefix);
 	}
 	return amount;
 }

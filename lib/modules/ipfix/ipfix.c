@@ -54,9 +54,10 @@ static bool choose_address(const struct addrinfo *found, struct wpl_exporter *ex
 {
 	const struct addrinfo *chosen = found;
 
-	for (; found && chosen->ai_family != AF_INET; found = found->ai_next)
-		if (found->ai_family == AF_INET)
-			chosen = found;
+	while (chosen->ai_family != AF_INET && chosen->ai_next)
+		chosen = chosen->ai_next;
+	if (chosen->ai_family != AF_INET)
+		chosen = found;
 	memcpy(&exporter->collector, chosen->ai_addr, chosen->ai_addrlen);
 	exporter->collector_bytes = chosen->ai_addrlen;
 	exporter->socket = socket(chosen->ai_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
