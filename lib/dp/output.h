@@ -61,22 +61,29 @@ WPL_DP uint32_t wpl_event_bytes(uint32_t body_bytes)
 	       (body_bytes + WPL_EVENT_ALIGN - 1) / WPL_EVENT_ALIGN * WPL_EVENT_ALIGN;
 }
 
+/* Whether the host has read as far as `position`. `*read` may be old, and is renewed if need be. */
+WPL_DP bool wpl_events_are_read(const struct wpl_ctx *ctx, uint32_t *read, uint32_t position)
+{
+	if ((int32_t)(*read - position) >= 0)
+		return true;
+	*read = wpl_load_host(ctx->lane->events_read);
+	wpl_acquire_host(); /* the host has zeroed what it read: wpl_events_drain() */
+	wpl_store(&ctx->lane->state->events_read.value, *read);
+	return (int32_t)(*read - position) >= 0;
+}
+
 /* Room is claimed apart from the position, so that a claim that fails can be taken back. */
 WPL_DP bool wpl_event_claim(const struct wpl_ctx *ctx, uint32_t bytes)
 {
 	struct wpl_lane_state *state = ctx->lane->state;
-	uint32_t end = wpl_load(&state->events_read.value) + ctx->frame->event_bytes;
+	uint32_t size = ctx->frame->event_bytes, read = wpl_load(&state->events_read.value), wanted;
 
-	if ((int32_t)(end - wpl_load(&state->events_reserved.value) - bytes) < 0) {
-		uint32_t read = wpl_load_host(ctx->lane->events_read);
-
-		wpl_acquire_host(); /* the host has zeroed what it read: wpl_events_drain() */
-		wpl_store(&state->events_read.value, read);
-		end = read + ctx->frame->event_bytes;
-		if ((int32_t)(end - wpl_load(&state->events_reserved.value) - bytes) < 0)
-			return false;
-	}
-	if ((int32_t)(end - wpl_fetch_add(&state->events_reserved.value, bytes) - bytes) >= 0)
+	/* Claims on a full queue must not pile up, or those that wait would keep each other out. */
+	if (!wpl_events_are_read(ctx, &read,
+	                         wpl_load(&state->events_reserved.value) + bytes - size))
+		return false;
+	wanted = wpl_fetch_add(&state->events_reserved.value, bytes) + bytes;
+	if (wpl_events_are_read(ctx, &read, wanted - size))
 		return true;
 	wpl_fetch_sub(&state->events_reserved.value, bytes);
 	return false;
