@@ -60,7 +60,7 @@ def observe(path):
             ends = [wire.endpoint(flow[f"{e}_ip"], flow[f"{e}_port"]) for e in ("src", "dest")]
             for way, to in (ends, "toserver"), (ends[::-1], "toclient"):
                 if flow[f"pkts_{to}"]:
-                    counts[flow["proto"], *way].append([flow[f"pkts_{to}"], flow[f"bytes_{to}"]])
+                    counts[(flow["proto"], *way)].append([flow[f"pkts_{to}"], flow[f"bytes_{to}"]])
         return counts, inspection.streams()
 
 

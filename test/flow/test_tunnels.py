@@ -95,6 +95,38 @@ class Tunnels(wire.Case):
         )
         self.assertGreater(self.counts["tunnel.malformed"], 300)
 
+    def test_nested_fragments_damaged_at_random_or_cut_by_a_snap_length(self):
+        rng, packets = support.seeded_random(), []
+
+        def damaged(data):
+            at = rng.randrange(min(len(data), 80))
+            return data[:at] + rng.randbytes(1) + data[at + 1 :] if rng.random() < 0.1 else data
+
+        for ident in range(1500):
+            layer = [Connection(ident, rng.choice((V4, V6))).send(0, REPLY)]
+            for depth in range(rng.randint(0, 3), -1, -1):
+                pieces = [
+                    damaged(piece)
+                    for number, datagram in enumerate(layer)
+                    for piece in datagram._replace(ident=(ident * 41 + number) % 65536).fragments(
+                        400
+                    )
+                ]
+                wrap, outer = rng.choice(list(TUNNELS.values())), rng.choice(OUTER)
+                layer = [wrap(outer, piece) for piece in pieces if depth]
+            for data in map(frame, pieces):
+                kept = rng.randrange(1, len(data)) if rng.random() < 0.1 else len(data)
+                packets.append(support.Packet(data[:kept], wire.SECOND, len(data)))
+        capture, results = self.file("damaged.pcap", support.pcap_bytes(packets)), []
+        for burst in 5, 1024:
+            inspection = wire.Inspection(self.dir)
+            options = *inspection.options, f"--set=batch.max_packets={burst}", "--trace=-"
+            results.append(
+                (self.warpline("--read", capture, *options).stdout, inspection.streams())
+            )
+        self.assertTrue(results[0] == results[1])
+        self.assertGreater(list(results[0][1].values()).count([REPLY]), 200)
+
     def test_the_first_copy_of_an_overlap_is_inspected(self):
         for hosts in V4, V6:
             good, evil = (Connection(hosts=hosts).send(0, byte * 44) for byte in (b"g", b"e"))
