@@ -211,14 +211,17 @@ static bool parse_math(struct wpl_ids_draft *draft, char *value, uint32_t code)
 	       finish_reader(draft, NULL, &op);
 }
 
-/* Suricata takes isdataat:!1,relative after a content for endswith, even if that is negated. */
-static bool ends_a_negation(const struct wpl_ids_draft *draft, const struct wpl_ids_op *op)
+/*
+ * Suricata takes isdataat:!1,relative after a content for endswith. So it holds for a negated
+ * content too, and follows the content when a later modifier names its buffer.
+ */
+static bool means_endswith(const struct wpl_ids_draft *draft, const struct wpl_ids_op *op)
 {
 	const struct wpl_ids_step *content = draft->content;
 
 	return !draft->snort3 && op->flags == (WPL_IDS_NOT | WPL_IDS_RELATIVE) && op->offset == 1 &&
 	       !op->varies && content && content + 1 == draft->steps + draft->n_steps &&
-	       (content->op.flags & WPL_IDS_NOT);
+	       (draft->sticky < 0 || draft->sticky == content->clause);
 }
 
 static bool parse_data_at(struct wpl_ids_draft *draft, char *value, uint32_t code)
@@ -236,7 +239,7 @@ static bool parse_data_at(struct wpl_ids_draft *draft, char *value, uint32_t cod
 			return wpl_refuse(&draft->why, "isdataat is not supported with %s",
 			                  wpl_quote(word).text);
 	}
-	if (ends_a_negation(draft, &op)) {
+	if (means_endswith(draft, &op)) {
 		draft->content->op.flags |= WPL_IDS_ENDS;
 		return true;
 	}
