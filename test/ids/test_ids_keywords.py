@@ -224,10 +224,15 @@ class Keywords(Case):
     def test_many_listed_addresses(self):
         listed = [f"{1 + i % 200}.{i // 200}.0.{i % 7}" for i in range(3000)]
         rules = [f"alert ip [{','.join(listed[i::30])}] any -> any any ()" for i in range(30)]
+        rules.append("alert ip [2001:db8::1,2001:db8::9,192.0.2.1] any -> any any ()")
         senders = [listed[0], listed[1234], "1.0.0.1", "201.0.0.0"]
         frames = [wire.udp((host, V4[1]), (1, 2)) for host in senders for _ in range(2)]
-        found = [(a["src_ip"], a["sid"]) for a in self.alerts(rules, frames)]
-        self.assertEqual(found, [(listed[0], 1), (listed[1234], 1 + 1234 % 30)])
+        frames += [
+            wire.udp(hosts, (1, 2))
+            for hosts in (V6[::-1], ("32.1.13.184", V4[1]), ("2001:db8::9", V6[0]))
+        ]
+        found = [(a["pcap_cnt"], a["sid"]) for a in self.alerts(rules, frames)]
+        self.assertEqual(found, [(1, 1), (3, 1 + 1234 % 30), (11, 31)])
 
 
 support.main()

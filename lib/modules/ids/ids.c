@@ -75,7 +75,8 @@ static void plan_inspection(const struct wpl_ids_compiler *compiler, struct wpl_
 	header->mail_apps[0] = wpl_app_id("imap");
 	header->mail_apps[1] = wpl_app_id("pop3");
 	header->budget = (uint32_t)wpl_build_setting(build, "ids.budget");
-	header->profiles = wpl_build_setting(build, "ids.profile");
+	header->profiles = wpl_build_setting(build, "ids.profile") == 1;
+	header->counts_tries = wpl_build_setting(build, "ids.profile") == 2;
 	header->logs_packets = wpl_build_setting(build, "ids.log_packet");
 	header->inspects_encrypted = wpl_build_setting(build, "ids.encrypted");
 	header->parsing.wanted = compiler->buffers;
@@ -235,7 +236,7 @@ static const struct wpl_setting settings[] = {
 	{"ids.records", "", "transactions to write as events: http,dns,tls", WPL_SETTING_TEXT, 0, 0},
 	{"ids.syntax", "auto", "where the http_ keywords stand; suricata is also Snort 2", "auto|suricata|snort3", 0, 0},
 	{"ids.log_packet", "false", "put the packet into each alert", "false|true", 0, 0},
-	{"ids.profile", "false", "count the time of each step", "false|true", 0, 0},
+	{"ids.profile", "false", "count the time of each step; or as a rule's hits, its tries", "false|true|rules", 0, 0},
 	{"ids.encrypted", "skip", "payloads behind a TLS handshake", "skip|inspect", 0, 0},
 	{"ids.request_body_kb", "100", "how much of a request's body is inspected", NULL, 1, WPL_PROTO_MAX_BODY_BYTES / 1024},
 	{"ids.response_body_kb", "100", "likewise of a response's, once inflated", NULL, 1, WPL_PROTO_MAX_BODY_BYTES / 1024},

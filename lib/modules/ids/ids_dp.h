@@ -79,6 +79,7 @@ WPL_DP_CALL void wpl_ids_describe(const struct wpl_pkt *pkt, const struct wpl_vi
 	packet->fragment = hdr->ip_version == 4 && end >= 20 ? wpl_be16(packet->bytes + 6) : 0;
 
 	traits |= (hdr->ip_version == 4 ? WPL_IDS_V4 : WPL_IDS_V6) |
+	          (wpl_ids_is_rare(hdr->proto) ? WPL_IDS_RARE_PROTO : 0) |
 	          (first || !visit->flow || !wpl_ids_has_flows(hdr->proto) ? WPL_IDS_FIRST : 0) |
 	          (!visit->level && (pkt->views & WPL_VIEW_REASSEMBLED) ? WPL_IDS_DEFRAGMENTED
 	                                                                : WPL_IDS_NOT_DEFRAGMENTED);

@@ -62,6 +62,16 @@ static bool study_needs(const struct wpl_ids_compiler *compiler, const struct li
 	return true;
 }
 
+/* The first words of a set's range `i`, where IPv6's ranges follow IPv4's. */
+static void first_words(const struct wpl_ids_ranges *set, uint32_t i, uint32_t words[2])
+{
+	const uint32_t *bounds = (const uint32_t *)(set + 1) + 2 * wpl_min(i, set->n_short);
+
+	bounds += i > set->n_short ? 8 * (i - set->n_short) : 0;
+	words[0] = bounds[0];
+	words[1] = bounds[i < set->n_short ? 1 : 4];
+}
+
 static enum home choose_home(const struct linker *linker, const struct wpl_ids_entry *entry)
 {
 	uint64_t fewest = UINT64_MAX;
@@ -71,17 +81,19 @@ static enum home choose_home(const struct linker *linker, const struct wpl_ids_e
 		return IN_GROUPS;
 	for (enum home end = BY_SRC; end <= BY_DST; end++) {
 		const struct wpl_ids_ranges *set = at(linker, entry->rule.addresses[end]);
-		const uint32_t *bounds = (const uint32_t *)(set + 1);
-		uint64_t addresses = 0, slots = 0;
+		uint64_t addresses = 0, slots = 0, count = (uint64_t)set->n_short + set->n_long;
+		uint32_t bounds[2];
 
-		if (!entry->rule.addresses[end] || set->n_long)
+		if (!entry->rule.addresses[end])
 			continue;
-		for (uint32_t i = 0; i < set->n_short; i++, bounds += 2) {
+		for (uint32_t i = 0; i < count; i++) {
+			first_words(set, i, bounds);
 			addresses += bounds[1] - bounds[0];
 			slots += (bounds[1] >> 16) - (bounds[0] >> 16);
 		}
-		/* The rule's own network is in most packets, however small it is. */
-		addresses = addresses / ((uint64_t)set->n_short * set->n_short);
+		/* Of two ends, a long list of small ranges is not the home network, which most
+		 * packets have. */
+		addresses /= count * count;
 		if (slots <= MAX_SLOTS_BEYOND_RANGES && addresses < fewest) {
 			fewest = addresses;
 			home = end;
@@ -110,9 +122,13 @@ static void list_addresses(const struct linker *linker, const struct wpl_ids_ent
 {
 	uint32_t screen = wpl_ids_append(linker->image, &entry->screen, sizeof(entry->screen), 8);
 	const struct wpl_ids_ranges *set = at(linker, entry->rule.addresses[end]);
-	const uint32_t *bounds = (const uint32_t *)(set + 1);
+	uint32_t bounds[2], before[2] = {1, 0};
 
-	for (uint32_t i = 0; i < set->n_short; i++, bounds += 2)
+	for (uint32_t i = 0; i < set->n_short + set->n_long; i++) {
+		first_words(set, i, bounds);
+		if (memcmp(bounds, before, sizeof(bounds)) == 0)
+			continue;
+		memcpy(before, bounds, sizeof(bounds));
 		for (uint32_t slot = bounds[0] >> 16; slot <= bounds[1] >> 16; slot++) {
 			struct listing listing = {
 				slot,
@@ -121,6 +137,7 @@ static void list_addresses(const struct linker *linker, const struct wpl_ids_ent
 
 			WPL_IDS_PUSH(listings, listing);
 		}
+	}
 }
 
 static uint32_t write_index(const struct linker *linker, enum home end)
@@ -159,7 +176,8 @@ static uint32_t write_index(const struct linker *linker, enum home end)
 static bool belongs(const struct wpl_ids_entry *entry, uint32_t direction, uint32_t group)
 {
 	const struct wpl_ids_rule *rule = &entry->rule;
-	uint32_t protocol = rule->traits & (WPL_IDS_TCP | WPL_IDS_UDP | WPL_IDS_ICMP);
+	uint32_t protocol =
+		rule->traits & (WPL_IDS_TCP | WPL_IDS_UDP | WPL_IDS_ICMP | WPL_IDS_RARE_PROTO);
 
 	if (rule->traits & (direction ? WPL_IDS_TO_SERVER : WPL_IDS_TO_CLIENT))
 		return false;
@@ -178,7 +196,7 @@ static bool belongs(const struct wpl_ids_entry *entry, uint32_t direction, uint3
 	case WPL_IDS_GROUP_UDP:
 		return !(protocol & ~WPL_IDS_UDP);
 	case WPL_IDS_GROUP_IP:
-		return !(protocol & ~WPL_IDS_ICMP);
+		return !(protocol & ~(WPL_IDS_ICMP | WPL_IDS_RARE_PROTO));
 	case WPL_IDS_GROUP_EMPTY:
 		return !entry->needs_payload;
 	default:

@@ -201,7 +201,7 @@ WPL_DP uint32_t wpl_ids_listed(const struct wpl_ids_image *image, const struct w
 {
 	const uint32_t *slot;
 
-	if (!image->by_address[end] || !(ends->traits & WPL_IDS_V4))
+	if (!image->by_address[end])
 		return 0;
 	slot = (const uint32_t *)wpl_ids_at(image, image->by_address[end]) +
 	       (ends->addresses[end][0] >> 16);

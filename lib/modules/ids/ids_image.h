@@ -218,6 +218,7 @@ enum wpl_ids_trait {
 	WPL_IDS_SYN = 1 << 12,
 	WPL_IDS_DEFRAGMENTED = 1 << 13,
 	WPL_IDS_NOT_DEFRAGMENTED = 1 << 14,
+	WPL_IDS_RARE_PROTO = 1 << 15, /* none of TCP, UDP and ICMP */
 };
 
 enum wpl_ids_rule_flags {
@@ -285,8 +286,8 @@ enum wpl_ids_group_index {
 };
 
 /*
- * Rules that list IPv4 addresses and look for no literal are found by address. The index has a word
- * for each /16 and one more: the offsets of its entries.
+ * Rules that list addresses and read no bytes are found by an address's first 32 bits. The index
+ * has a word for each /16 and one more: the offsets of its entries.
  */
 #define WPL_IDS_INDEX_SLOTS 65536u
 
@@ -314,6 +315,7 @@ struct wpl_ids_image {
 	uint32_t logged;       /* a bit for each enum wpl_proto whose transactions are events */
 	uint16_t mail_apps[2]; /* IMAP and POP3, which have STARTTLS */
 	bool profiles;
+	bool counts_tries;
 	bool prevents;
 	bool logs_packets;
 	bool inspects_encrypted;
@@ -343,6 +345,11 @@ struct wpl_ids_event {
 	uint32_t link;
 	uint32_t blocked;
 };
+
+WPL_DP bool wpl_ids_is_rare(uint32_t proto)
+{
+	return proto != 1 && proto != 6 && proto != 17 && proto != 58;
+}
 
 WPL_DP const void *wpl_ids_at(const struct wpl_ids_image *image, uint32_t offset)
 {

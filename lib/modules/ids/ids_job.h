@@ -572,7 +572,7 @@ WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 	work->job = job;
 	work->match.image = image;
 	work->match.scratch = (struct wpl_ids_scratch *)wpl_worker_scratch(ctx);
-	work->match.over_budget = work->drops = work->passes = work->failed = false;
+	work->hopeful = work->match.over_budget = work->drops = work->passes = work->failed = false;
 	work->n_candidates = work->tried = work->line = 0;
 	work->parser.shard = job->pkt.strand;
 	work->parser.heap = wpl_ids_heap(ctx, image);

@@ -6,6 +6,8 @@
 
 /* Literals shorter than this occur in most payloads. */
 #define RARE_BYTES 4u
+#define FEW_PORTS 1024u
+#define SHORT_PACKET_BYTES 32u
 
 struct program {
 	struct wpl_ids_op ops[WPL_IDS_MAX_OPS];
@@ -44,6 +46,9 @@ static void study_check(struct wpl_ids_entry *entry, const struct wpl_ids_op *op
 	if (op->slot >= WPL_IDS_APP && op->slot <= WPL_IDS_SERVER_BYTES)
 		rule->flags |=
 			op->slot != WPL_IDS_APP || (op->flags & WPL_IDS_NOT) ? WPL_IDS_FICKLE : 0;
+	if (op->slot == WPL_IDS_IP_PROTO && !op->flags && op->data == op->size &&
+	    wpl_ids_is_rare(op->data))
+		rule->traits |= WPL_IDS_RARE_PROTO;
 	if (op->slot == WPL_IDS_DSIZE && !op->flags && op->data)
 		entry->needs_payload = true;
 }
@@ -262,6 +267,7 @@ static void make_screen(struct wpl_ids_draft *draft)
 	struct wpl_ids_screen *screen = &entry->screen;
 	bool loose = (entry->rule.flags & WPL_IDS_EITHER_WAY) || entry->rule.n_services;
 	uint32_t span = UINT16_MAX;
+	bool needs_bit = false;
 
 	screen->traits = entry->rule.traits;
 	screen->lengths[1] = screen->ports[0][1] = screen->ports[1][1] = UINT16_MAX;
@@ -269,14 +275,11 @@ static void make_screen(struct wpl_ids_draft *draft)
 		bound_ports(draft, end, screen->ports[end]);
 		span = wpl_min(span, screen->ports[end][1] - screen->ports[end][0]);
 	}
-	/* A rare port says more than a common literal. */
-	if (!draft->proto && entry->pattern.len < RARE_BYTES && !entry->pattern.depth &&
-	    span < 1024)
-		entry->pattern.len = 0;
 	for (const struct wpl_ids_step *step = draft->steps; step < draft->steps + draft->n_steps;
 	     step++) {
 		const struct wpl_ids_op *op = &step->op;
 
+		needs_bit |= op->code == WPL_IDS_OP_FLOWBIT && !op->flags;
 		if (!op->flags &&
 		    (draft->proto ? op->code == WPL_IDS_OP_LENGTH && entry->source != WPL_IDS_RAW &&
 		                            source_of(draft, step) == entry->source &&
@@ -287,6 +290,18 @@ static void make_screen(struct wpl_ids_draft *draft)
 			screen->lengths[1] = (uint16_t)wpl_min(op->size, UINT16_MAX);
 		}
 	}
+	if (draft->proto || entry->pattern.depth)
+		return;
+	/*
+	 * A rare port says more than a common literal. And a server's bytes are many, and scanned
+	 * as a stream already, so the few rules on single packets should not have them scanned
+	 * again.
+	 */
+	if ((entry->rule.flags & WPL_IDS_ON_PACKET) &&
+	                    (entry->rule.traits & (WPL_IDS_TCP | WPL_IDS_TO_SERVER)) == WPL_IDS_TCP
+	            ? span < FEW_PORTS || needs_bit || screen->lengths[1] < SHORT_PACKET_BYTES
+	            : span < FEW_PORTS && entry->pattern.len < RARE_BYTES - 1)
+		entry->pattern.len = 0;
 }
 
 /* ---- The program ---- */

@@ -213,7 +213,7 @@ WPL_DP_COLD void wpl_ids_act(struct wpl_ids_work *work, uint32_t number)
 
 	if (passage == WPL_IDS_NO_MATCH)
 		return;
-	if (wpl_group_rank() == 0)
+	if (wpl_group_rank() == 0 && !image->counts_tries)
 		wpl_hit(work->ctx, number);
 	wpl_ids_count(work, WPL_IDS_MATCHES, 1);
 	for (uint32_t i = rule->effects; i < rule->gates && work->ends.flow_id; i++)
@@ -253,6 +253,11 @@ WPL_DP void wpl_ids_try_rule(struct wpl_ids_work *work, uint32_t number)
 		return;
 	}
 	work->tried++;
+	if (WPL_UNLIKELY(image->counts_tries)) {
+		if (wpl_group_rank() == 0)
+			wpl_hit(work->ctx, number);
+		wpl_group_sync();
+	}
 	if (!wpl_ids_checks_hold(work, ops, rule->clauses) ||
 	    (recurs && wpl_ids_mark(work, scope, rule->id)) ||
 	    !wpl_ids_header_matches(image, rule, &work->ends) ||

@@ -14,12 +14,24 @@
 
 #define WPL_IDS_WIDEST_GROUP 32u
 
+WPL_DP bool wpl_ids_lacks_bit(const struct wpl_ids_work *work, uint32_t candidate)
+{
+	uint32_t need = candidate & UINT8_MAX;
+
+	return need && !(work->state.summary >> (need - 1) & 1);
+}
+
 WPL_DP_CALL void wpl_ids_try_candidates(struct wpl_ids_work *work)
 {
 	struct wpl_ids_scratch *scratch = work->match.scratch;
 	uint32_t count = work->n_candidates, last = WPL_NONE;
 
 	work->n_candidates = 0;
+	if (!work->hopeful) {
+		work->put_off = true;
+		return;
+	}
+	work->hopeful = false;
 	wpl_group_sync();
 	for (uint32_t i = wpl_group_rank(); i < count; i += WPL_GROUP) {
 		uint32_t mine = scratch->candidates[i], place = 0;
@@ -30,9 +42,9 @@ WPL_DP_CALL void wpl_ids_try_candidates(struct wpl_ids_work *work)
 	}
 	wpl_group_sync();
 	for (uint32_t i = 0; i < count && !work->passes; i++) {
-		uint32_t candidate = scratch->sorted[i], need = candidate & UINT8_MAX;
+		uint32_t candidate = scratch->sorted[i];
 
-		if (need && !(work->state.summary >> (need - 1) & 1))
+		if (wpl_ids_lacks_bit(work, candidate))
 			work->put_off = true;
 		else if (candidate != last)
 			wpl_ids_try_rule(work, candidate >> 8);
@@ -70,7 +82,8 @@ WPL_DP void wpl_ids_offer(struct wpl_ids_work *work, const struct wpl_ids_screen
 			->candidates[work->n_candidates +
 		                     wpl_count_bits(passed & ((1u << wpl_group_rank()) - 1))] =
 			screen->candidate;
-	wpl_group_sync();
+	if (wpl_group_ballot(passes && !wpl_ids_lacks_bit(work, screen->candidate)))
+		work->hopeful = true;
 	work->n_candidates += wpl_count_bits(passed);
 }
 

@@ -127,6 +127,7 @@ struct wpl_ids_work {
 	uint32_t n_candidates;
 	uint32_t tried;
 	uint32_t line; /* of the rule that drops the packet */
+	bool hopeful;  /* a candidate needs no flowbit that the flow lacks */
 	bool outer;    /* that view carries a tunnel */
 	bool drops;
 	bool passes;  /* a pass rule has ended the packet's inspection */
