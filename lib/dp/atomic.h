@@ -88,6 +88,11 @@ WPL_DP void wpl_prefetch(const void *address)
 	asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
+WPL_DP void wpl_prefetch_near(const void *address)
+{
+	asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
+}
+
 WPL_DP void wpl_release(void)
 {
 	asm volatile("fence.acq_rel.gpu;" : : : "memory");
@@ -235,6 +240,12 @@ WPL_DP void wpl_raise64(uint64_t *word, uint64_t value)
 }
 
 WPL_DP void wpl_prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+}
+
+/* Into the nearest cache, for a read that is about to follow. */
+WPL_DP void wpl_prefetch_near(const void *address)
 {
 	__builtin_prefetch(address);
 }

@@ -78,7 +78,7 @@ HEADERS = {
 }
 
 REQUEST = (
-    b"POST /a/../shop/%69tem?q=1+2 HTTP/1.1\r\nHost: WWW.Example.org:8080\r\n"
+    b"POST /a/../shop/%69tem?q=1+2 HTTP/1.1\r\nHost: WWW.Example.org\r\n"
     b"User-Agent: Some  Agent\r\nCookie: id=7\r\nContent-Length: 11\r\n\r\nuser=a%20b&"
 )
 RESPONSE = b"HTTP/1.1 404 Gone\r\nServer: tiny\r\nContent-Length: 9\r\n\r\n<b>no</b>"

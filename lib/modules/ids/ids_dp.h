@@ -362,6 +362,14 @@ WPL_DP_CALL void wpl_ids_fill_input(const struct wpl_ctx *ctx, uint32_t index,
 	if (leads) {
 		((struct wpl_ids_input *)views)[-1] = input;
 		job->args[WPL_IDS_ARG_BLOCK] = block;
+		job->args[WPL_IDS_ARG_SLOT] = input.slot;
+		job->args[WPL_IDS_ARG_SESSION] =
+			input.slot ? wpl_load(&wpl_ids_slot(
+						       ctx,
+						       (const struct wpl_ids_image *)wpl_image(ctx),
+						       input.slot)
+		                                       ->session)
+				   : 0;
 	}
 }
 

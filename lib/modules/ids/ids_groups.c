@@ -325,6 +325,8 @@ int wpl_ids_link(struct wpl_ids_compiler *compiler, struct wpl_ids_image *header
 		                          ? choose_home(&linker, entry)
 		                          : NOWHERE;
 		entry->screen.candidate |= i << 8;
+		if (entry->source == WPL_IDS_RAW)
+			entry->pattern.len = wpl_min(entry->pattern.len, WPL_IDS_MAX_RAW_LITERAL);
 		/* A literal's place counts from the start of a message only in an anchored rule. */
 		if (entry->source == WPL_IDS_RAW && !entry->pattern.depth)
 			entry->pattern.offset = 0;

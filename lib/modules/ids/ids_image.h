@@ -52,6 +52,8 @@ enum wpl_ids_counter {
 #define WPL_IDS_MAX_OPS 96u
 #define WPL_IDS_MAX_VARIABLES 16u
 #define WPL_IDS_MAX_DIGITS 23
+/* Of a literal in the stream: what a search that goes on must read again. */
+#define WPL_IDS_MAX_RAW_LITERAL 48u
 #define WPL_IDS_MAX_SERVICES 6u
 
 /* What a group scans and a rule's clause reads: an enum wpl_buffer, or one of these. */

@@ -9,6 +9,7 @@
 #include "modules/flow/apps.h"
 
 #define WPL_IDS_DNS_PORT 53u
+#define WPL_IDS_LINE_BYTES 128u
 #define WPL_IDS_TCP_PUSH 8u
 /*
  * A chunk is looked at when it is complete. Since nobody can tell that a message is, it is also
@@ -21,6 +22,8 @@
 /* The job's words. */
 enum {
 	WPL_IDS_ARG_BLOCK, /* that holds the input, if the job's own room is too small */
+	WPL_IDS_ARG_SLOT,
+	WPL_IDS_ARG_SESSION, /* as the slice saw it, which is good enough for a prefetch */
 };
 
 /* Make `ends` those of bytes that one side has sent, as far as the flow is understood by now. */
@@ -55,7 +58,7 @@ WPL_DP void wpl_ids_face_payload(struct wpl_ids_work *work)
 {
 	const struct wpl_ids_packet *packet = &work->packet;
 	struct wpl_ids_raw raw = {packet->bytes + packet->payload, packet->end - packet->payload, 0,
-	                          false};
+	                          0, false};
 
 	wpl_ids_face(work, packet->ends.direction);
 	work->raw = raw;
@@ -66,7 +69,7 @@ WPL_DP void wpl_ids_face_window(struct wpl_ids_work *work, uint32_t side)
 {
 	const struct wpl_ids_window *window = &work->state.windows[side];
 	struct wpl_ids_raw raw = {wpl_block(&work->parser, window->block), window->len,
-	                          window->start, window->midway};
+	                          window->start, 0, window->midway};
 
 	wpl_ids_face(work, side);
 	/* Bytes on a SYN reach the server's application like any others (RFC 7413). */
@@ -81,17 +84,19 @@ WPL_DP void wpl_ids_face_window(struct wpl_ids_work *work, uint32_t side)
 WPL_DP_CALL void wpl_ids_look(struct wpl_ids_work *work, uint32_t side, bool growing)
 {
 	struct wpl_ids_window *window = &work->state.windows[side];
-	uint16_t context;
+	uint32_t context;
 
 	if (window->len == window->start)
 		return;
 	wpl_ids_face_window(work, side);
-	context = (uint16_t)(work->ends.app << 4 | (work->ends.traits & 15));
+	context = work->generation << 16 | (uint32_t)work->ends.app << 4 | (work->ends.traits & 15);
 	if (!window->unsettled && window->context == context)
 		return;
 	work->growing = growing;
 	work->put_off = false;
-	wpl_ids_search_raw(work, WPL_IDS_GROUP_STREAM);
+	work->raw.clean = window->context == context ? window->clean : 0;
+	window->clean = wpl_ids_search_raw(work, WPL_IDS_GROUP_STREAM) ? (uint16_t)work->raw.clean
+	                                                               : window->len;
 	wpl_ids_settle(work);
 	window->context = context;
 	window->unsettled = growing && work->put_off;
@@ -117,6 +122,7 @@ WPL_DP_CALL void wpl_ids_turn_over(struct wpl_ids_work *work, uint32_t side, uin
 		if (!midway)
 			wpl_block_free(parser, &window->block);
 		window->block = block;
+		window->clean -= (uint16_t)wpl_min(window->clean, window->len - keep);
 		window->len = (uint16_t)keep;
 	}
 	window->start = window->len;
@@ -449,7 +455,7 @@ WPL_DP void wpl_ids_close(struct wpl_ids_work *work, struct wpl_ids_slot *slot, 
 	wpl_group_sync();
 	if (wpl_group_rank() != 0 || !slot)
 		return;
-	slot->session = handle;
+	wpl_store(&slot->session, handle);
 	wpl_store(&slot->fate,
 	          handle ? wpl_ids_fate_word(work->packet.ends.flow_id, state->fate) : 0);
 	if (handle) {
@@ -567,6 +573,15 @@ WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 	struct wpl_ids_slot *slot;
 	WPL_GROUP_LOCAL(struct wpl_ids_work, work);
 
+	for (uint32_t at = wpl_group_rank() * WPL_IDS_LINE_BYTES;
+	     WPL_GROUP > 1 && at < WPL_IDS_JOB_BYTES; at += WPL_GROUP * WPL_IDS_LINE_BYTES)
+		wpl_prefetch_near((const uint8_t *)input + at);
+	slot = job->args[WPL_IDS_ARG_SLOT] ? wpl_ids_slot(ctx, image, job->args[WPL_IDS_ARG_SLOT])
+	                                   : NULL;
+	wpl_prefetch_near(slot ? (const void *)slot : input);
+	wpl_group_sync();
+	work->counters = wpl_frame_counter(ctx, ctx->stage->first_counter);
+	work->generation = ctx->generation->id;
 	work->clock_ns = image->profiles ? wpl_clock_ns() : 0;
 	work->ctx = ctx;
 	work->job = job;
@@ -576,13 +591,15 @@ WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 	work->n_candidates = work->tried = work->line = 0;
 	work->parser.shard = job->pkt.strand;
 	work->parser.heap = wpl_ids_heap(ctx, image);
+	wpl_prefetch_near(wpl_block(&work->parser, job->args[WPL_IDS_ARG_SESSION]) +
+	                  wpl_group_rank() % 2 * WPL_IDS_LINE_BYTES);
+	wpl_prefetch_near(&image->groups[wpl_group_rank() % 2]);
 	if (block) {
 		input = (struct wpl_ids_input *)wpl_block(&work->parser, block);
 		head = *input;
 	}
 	work->input = input;
 	work->head = head;
-	slot = head.slot ? wpl_ids_slot(ctx, image, head.slot) : NULL;
 	locks = slot && ctx->frame->n_lanes > 1 &&
 	        (head.n_views > 1 || (head.flags & WPL_IDS_GHOST));
 	if (locks) {

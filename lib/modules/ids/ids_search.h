@@ -39,6 +39,8 @@ WPL_DP_CALL void wpl_ids_try_candidates(struct wpl_ids_work *work)
 		for (uint32_t other = 0; other < count; other++)
 			place += scratch->candidates[other] < mine + (other < i);
 		scratch->sorted[place] = mine;
+		wpl_prefetch_near(
+			wpl_ids_ops(work->match.image, wpl_ids_rule(work->match.image, mine >> 8)));
 	}
 	wpl_group_sync();
 	for (uint32_t i = 0; i < count && !work->passes; i++) {
@@ -84,6 +86,7 @@ WPL_DP void wpl_ids_offer(struct wpl_ids_work *work, const struct wpl_ids_screen
 			screen->candidate;
 	if (wpl_group_ballot(passes && !wpl_ids_lacks_bit(work, screen->candidate)))
 		work->hopeful = true;
+	work->sighted = true;
 	work->n_candidates += wpl_count_bits(passed);
 }
 
@@ -120,6 +123,8 @@ WPL_DP void wpl_ids_search(struct wpl_ids_work *work, uint32_t index, const uint
 {
 	struct wpl_ids_group group = work->match.image->groups[work->ends.direction][index];
 
+	if (group.others)
+		wpl_prefetch_near(wpl_ids_at(work->match.image, group.others));
 	if (group.literals && len)
 		wpl_ids_scan(work, group.literals, bytes, len, 0, len);
 	if (group.others)
@@ -129,27 +134,33 @@ WPL_DP void wpl_ids_search(struct wpl_ids_work *work, uint32_t index, const uint
 /* Far from the start of a message, where no anchored literal lies. */
 #define WPL_IDS_FAR_OFFSET (1u << 30)
 
-WPL_DP_CALL void wpl_ids_search_raw(struct wpl_ids_work *work, uint32_t index)
+/* Returns whether the literals have given a candidate. */
+WPL_DP_CALL bool wpl_ids_search_raw(struct wpl_ids_work *work, uint32_t index)
 {
-	const struct wpl_ids_image *image = work->match.image;
-	struct wpl_ids_group group = image->groups[work->ends.direction][index];
+	struct wpl_ids_group group = work->match.image->groups[work->ends.direction][index];
 	struct wpl_ids_raw raw = work->raw;
+	uint32_t from = raw.clean - wpl_min(raw.clean, WPL_IDS_MAX_RAW_LITERAL - 1);
+	bool sighted;
 
-	if (group.literals && raw.start) {
-		uint32_t longest =
-			((const struct wpl_literal_set *)wpl_ids_at(image, group.literals))
-				->longest;
-
-		wpl_ids_scan(work, group.literals, raw.bytes,
-		             raw.midway ? raw.len : wpl_min(raw.len, raw.start + longest - 1),
+	work->sighted = false;
+	if (group.others)
+		wpl_prefetch_near(wpl_ids_at(work->match.image, group.others));
+	if (group.literals && (raw.midway || from < raw.start))
+		wpl_ids_scan(work, group.literals, raw.bytes + from,
+		             (raw.midway
+		                      ? raw.len
+		                      : wpl_min(raw.len, raw.start + WPL_IDS_MAX_RAW_LITERAL - 1)) -
+		                     from,
 		             WPL_IDS_FAR_OFFSET, 0);
-	}
+	from = wpl_max(from, raw.start);
 	if (group.literals && !raw.midway)
-		wpl_ids_scan(work, group.literals, raw.bytes + raw.start, raw.len - raw.start, 0,
-		             0);
+		wpl_ids_scan(work, group.literals, raw.bytes + from, raw.len - from,
+		             from - raw.start, 0);
+	sighted = work->sighted;
 	if (group.others)
 		wpl_ids_screen_list(work, group.others, 0);
 	wpl_ids_spent(work, WPL_IDS_NS_PREFILTER_STREAMS);
+	return sighted;
 }
 
 /* Gather the rules on single packets. Without `reads`, the payload counts as absent. */
@@ -191,6 +202,18 @@ WPL_DP_CALL void wpl_ids_search_unit(struct wpl_ids_work *work)
 	uint32_t first = WPL_IDS_GROUP_UNITS + phase * WPL_IDS_UNIT_SOURCES;
 	uint64_t sources = work->match.image->unit_groups[work->ends.direction][phase];
 
+	/* The buffers are searched in turn, but the first read of each need not wait for its turn.
+	 */
+	for (uint32_t source = wpl_group_rank(); WPL_GROUP > 1 && source < WPL_IDS_RAW;
+	     source += WPL_GROUP)
+		if ((sources & unit->present) >> source & 1) {
+			wpl_prefetch_near(wpl_ids_at(
+				work->match.image,
+				work->match.image->groups[work->ends.direction][first + source]
+					.literals));
+			wpl_prefetch_near(wpl_unit_buffer(unit, source).data);
+		}
+	wpl_group_sync();
 	if (sources & WPL_BUF_BIT(WPL_IDS_RAW))
 		wpl_ids_search_raw(work, first + WPL_IDS_RAW);
 	for (sources &= unit->present & (WPL_BUF_BIT(WPL_IDS_RAW) - 1); sources;

@@ -30,7 +30,8 @@ struct wpl_ids_window {
 	uint32_t stream_bytes; /* so far, modulo 2^32 */
 	uint16_t len;
 	uint16_t start;   /* of the chunk, behind what is kept from before */
-	uint16_t context; /* the protocol and the traits at the last look */
+	uint16_t clean;   /* leading bytes in which the literals have given no candidate */
+	uint32_t context; /* the rules, the protocol and the traits at the last look */
 	bool midway;      /* the chunk is not its message's first */
 	bool unsettled;   /* another look could find more */
 };
@@ -108,6 +109,7 @@ struct wpl_ids_raw {
 	const uint8_t *bytes;
 	uint32_t len;
 	uint32_t start;
+	uint32_t clean;
 	bool midway;
 };
 
@@ -116,6 +118,8 @@ struct wpl_ids_work {
 	struct wpl_ids_state state;
 	struct wpl_ids_match match;
 	const struct wpl_ctx *ctx;
+	uint64_t *counters;
+	uint32_t generation;
 	struct wpl_job *job;
 	struct wpl_ids_input *input;
 	struct wpl_ids_input head;    /* a copy of that */
@@ -128,6 +132,7 @@ struct wpl_ids_work {
 	uint32_t tried;
 	uint32_t line; /* of the rule that drops the packet */
 	bool hopeful;  /* a candidate needs no flowbit that the flow lacks */
+	bool sighted;  /* a screen has been passed */
 	bool outer;    /* that view carries a tunnel */
 	bool drops;
 	bool passes;  /* a pass rule has ended the packet's inspection */
@@ -139,8 +144,10 @@ struct wpl_ids_work {
 WPL_DP void wpl_ids_count(const struct wpl_ids_work *work, enum wpl_ids_counter counter,
                           uint64_t amount)
 {
-	if (wpl_group_rank() == 0 && amount)
-		wpl_count(work->ctx, counter, amount);
+	if (!amount)
+		return;
+	if (wpl_group_rank() == 0)
+		wpl_tally(&work->counters[counter], amount);
 	wpl_group_sync();
 }
 
