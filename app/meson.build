@@ -29,6 +29,7 @@ app_sources = files(
   'port_start.c',
   'port_stats.c',
   'ports.c',
+  'profile.c',
   'progress.c',
   'prompt.c',
   'prompt_commands.c',

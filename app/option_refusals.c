@@ -6,10 +6,7 @@
 #include "options.h"
 
 /* clang-format off */
-static const char *const reserved_options[] = {
-	"chain", "classification", "dump-streams", "flows", "ids", "ips", "ipsec", "l2",
-	"metrics", "openflow", "threshold", "var", NULL,
-};
+static const char *const reserved_options[] = {"metrics", NULL};
 
 static const char *const testpmd_options[] = {
 	"bitrate-stats", "cmdline-file", "coremask", "disable-crc-strip", "disable-device-start",

@@ -47,6 +47,9 @@ const struct option_def option_table[] = {
 	 .help = "ESP policies, SAs and routes, as for ipsec-secgw"},
 	{.name = "ids", .value = "PATH", .stage = "ids", .traits = INPUT_FILE | OPTION_REPEATS,
 	 .help = "Suricata or Snort rules, or a folder of them; repeatable"},
+	/* Last, since it names the others. */
+	{.name = "chain", .value = "'A,B,C[ if EXPR]'", .stage = "chain", .traits = OPTION_REPEATS,
+	 .help = "the stages for packets that match; repeatable, first match wins"},
 
 	{.heading = "Intrusion detection",
 	 .name = "ips", .tunable = "ids.prevent",
@@ -81,13 +84,15 @@ const struct option_def option_table[] = {
 	 .help = "a JSON line for each packet: its verdict, and why"},
 	{.name = "stats", .value = "FILE", STORE(store_text, stats), .traits = OPTION_PATH,
 	 .help = "all counters at exit, as one JSON object"},
+	{.name = "profile", STORE(store_flag, profile),
+	 .help = "at exit, show the time that each stage takes"},
 	{.name = "rule-hits", .value = "FILE", STORE(store_text, rule_hits), .traits = OPTION_PATH,
 	 .help = "a JSON line for each rule at exit: packets it decided"},
 	{.name = "dump-flows", .value = "FILE", STORE(store_text, dump_flows), .traits = OPTION_PATH,
 	 .help = "the OpenFlow table at exit, with packets and bytes"},
 
 	{.heading = "Engine",
-	 .name = "engine", .value = "auto|gpu|cpu", STORE(store_engine, engine),
+	 .name = "engine", .value = "auto|gpu|gpu-streams|cpu", STORE(store_engine, engine),
 	 .help = "a named engine never falls back (auto)"},
 	{.name = "schedule", .value = "auto|none|sort|bins:N", .tunable = "schedule",
 	 .help = "how a burst is ordered for the warps (auto)"},

@@ -89,13 +89,6 @@ enum status store_choice(const struct option_use *use, void *field)
 enum status store_engine(const struct option_use *use, void *field)
 {
 	uint32_t index;
-
-	if (strcasecmp(use->value, "gpu-streams") == 0)
-		return fail_at(
-			STATUS_BAD_INPUT, use->origin,
-			"this version of warpline does not have the gpu-streams engine; use %s",
-			use->def->value);
-
 	enum status status = store_choice(use, &index);
 
 	for (char *c = use->value; *c != '\0'; c++)

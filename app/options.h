@@ -71,6 +71,7 @@ struct options {
 	uint32_t snap_len;
 	uint32_t in_port;
 
+	bool profile;
 	bool interactive;
 	bool auto_start;
 	uint32_t stats_period_s;

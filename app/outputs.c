@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "profile.h"
 #include "top.h"
 
 struct named_output {
@@ -202,6 +203,8 @@ enum status outputs_take_last(struct outputs *outputs, struct wpl_engine *engine
 {
 	outputs_take_events(outputs, engine);
 	outputs_flush(outputs);
+	if (options->profile)
+		profile_show(engine, stderr);
 	if (options_first(options, option_find("dump-streams")) != NULL &&
 	    wpl_engine_report(engine, "dump", "check", stderr) != 0)
 		return fail_at(STATUS_FAILED, NAMES_ITS_FILE, "%s", wpl_engine_error(engine));

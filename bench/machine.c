@@ -85,10 +85,11 @@ static void choose_engine(struct machine *machine, struct options *options)
 				(uint32_t)strtoul(options->settings[i].values.items[0], NULL, 10);
 	}
 	if (!wpl_gpu_describe(machine->gpu_index, &machine->gpu, why, sizeof(why))) {
-		options->engine = "gpu";
+		if (strcmp(options->engine, "auto") == 0)
+			options->engine = "gpu";
 		return;
 	}
-	if (strcmp(options->engine, "gpu") == 0)
+	if (strcmp(options->engine, "auto") != 0)
 		die(EXIT_FAILED, "no usable GPU: %s", why);
 	fprintf(stderr, "warpline-bench: measuring the cpu engine: %s\n", why);
 	options->engine = "cpu";
@@ -151,7 +152,7 @@ void machine_start(struct machine *machine, struct options *options, uint64_t wo
 	start_eal(machine, options,
 	          (workload_bytes >> 20) + SPARE_MEGABYTES +
 	                  options->max_lanes * MEGABYTES_PER_LANE);
-	if (strcmp(options->engine, "gpu") == 0 &&
+	if (strcmp(options->engine, "cpu") != 0 &&
 	    wpl_cuda_device_open(machine->gpu_index, &machine->device, why, sizeof(why)))
 		die(EXIT_FAILED, "%s", why);
 }

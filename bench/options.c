@@ -27,8 +27,8 @@ static const char help[] =
 	"\n"
 	"  --rows LIST        of those below; for soak, of headers,payload (default: all\n"
 	"                     that apply)\n"
-	"  --engine NAME      auto (default), gpu or cpu\n"
-	"  --lanes LIST       default: one for each core; one for the latency row\n"
+	"  --engine NAME      auto (default), gpu, gpu-streams or cpu\n"
+	"  --lanes LIST       default: one for each core\n"
 	"  --cores LIST       default: one for each lane, at most 12\n"
 	"  --set KEY=LIST     a tunable of the engine; repeatable\n"
 	"  --json FILE        also write the results there\n"
@@ -192,7 +192,7 @@ static void take(struct options *options, int letter, const char *name, char *te
 		options->seed = whole(name, text, 0, UINT32_MAX);
 		break;
 	case 'e':
-		options->engine = word(name, text, "auto,gpu,cpu");
+		options->engine = word(name, text, "auto,gpu,gpu-streams,cpu");
 		break;
 	case 'f':
 		options->filter = text;

@@ -150,9 +150,10 @@ static void run_rules(const struct bench *bench, struct input *input, bool first
 		sweep(bench, "empty", traffic, &(struct chain){.all_pass = true});
 		traffic->name = name;
 		paced.pace_pps = options->pace_mpps * 1e6;
-		paced.lanes = 1;
-		paced.cores = options->lanes.count ? 0 : 1;
 		sweep(bench, "latency", traffic, &paced);
+		paced.lanes = paced.cores = 1;
+		if (!options->lanes.count && !options->cores.count)
+			sweep(bench, "latency", traffic, &paced);
 	}
 	sweep(bench, "firewall", traffic, &input->chain);
 	sweep_cpu(bench, "firewall", traffic, &input->chain, true);

@@ -44,11 +44,17 @@ static int wpl_kernel_launch(int cuda_device, const struct wpl_frame *frame, uin
 	void *arguments[] = {&argument};
 	size_t with_fast = sizeof(struct wpl_block) + frame->fast_bytes;
 	uint32_t capacity = 0;
-	cudaError_t error = frame->fast_bytes
-	                            ? wpl_kernel_capacity(cuda_device, with_fast, &capacity)
-	                            : cudaSetDevice(cuda_device);
+	int most_shared = 0;
+	cudaError_t error = cudaSetDevice(cuda_device);
 
-	argument.fast_is_shared = blocks <= capacity;
+	/* Errands need not all fit at once, and have no time to ask. */
+	if (!error && frame->errand != WPL_ERRAND_PERSIST)
+		error = cudaDeviceGetAttribute(
+			&most_shared, cudaDevAttrMaxSharedMemoryPerBlockOptin, cuda_device);
+	else if (!error && frame->fast_bytes)
+		error = wpl_kernel_capacity(cuda_device, with_fast, &capacity);
+	argument.fast_is_shared = frame->errand != WPL_ERRAND_MAIL &&
+	                          (blocks <= capacity || with_fast <= (size_t)most_shared);
 	if (!error)
 		error = cudaLaunchKernel((const void *)wpl_persistent, blocks, WPL_TEAM, arguments,
 		                         argument.fast_is_shared ? with_fast

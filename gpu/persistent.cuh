@@ -3,6 +3,10 @@
 /*
  * The persistent kernel. Block 0 minds the mailbox, the next frame.n_teams blocks serve bursts, and
  * the rest run jobs. Each block keeps to one lane.
+ *
+ * The gpu-streams engine launches the same kernel for one errand at a time. A block takes its
+ * lane's oldest slice, whichever burst it was launched for, so it waits only for blocks that are
+ * running.
  */
 #ifndef WPL_GPU_PERSISTENT_CUH
 #define WPL_GPU_PERSISTENT_CUH
@@ -131,21 +135,29 @@ WPL_DP void wpl_serve_bursts(const struct wpl_frame *frame, struct wpl_block *bl
 	struct wpl_ctx ctx = {frame, &block->lane,          NULL, &block->slice, NULL,
 	                      0,     team % frame->n_copies};
 	uint8_t *arena = frame->arenas + (size_t)team * WPL_ARENA_BYTES;
+	bool once = frame->errand == WPL_ERRAND_BURST;
+	uint32_t fast_words = frame->fast_is_shared ? frame->fast_bytes / sizeof(uint4) : 0;
+	uint4 *kept, *fast = (uint4 *)(block + 1);
 
-	if (wpl_rank() == 0) {
+	if (wpl_rank() == 0)
 		wpl_slice_init(frame, &block->slice, team);
-		if (frame->fast_is_shared)
-			block->slice.fast = (uint8_t *)(block + 1);
-	}
-	WPL_EACH(i, frame->fast_is_shared ? frame->fast_bytes / 4 : 0)
-		((uint32_t *)(block + 1))[i] = 0;
+	wpl_sync();
+	kept = (uint4 *)(block->slice.scratch + frame->scratch_bytes);
+	if (wpl_rank() == 0 && frame->fast_is_shared)
+		block->slice.fast = (uint8_t *)fast;
+	WPL_EACH(i, fast_words)
+		fast[i] = kept[i];
 	while (wpl_sync_any(wpl_rank() == 0 && wpl_claim(frame, block))) {
 		wpl_open_packets(&ctx, block);
 		wpl_profile_mark(&ctx, WPL_PART_OPEN);
 		wpl_warm_images(&block->slice);
 		wpl_fetch(&ctx, arena, block->scan);
 		wpl_slice_serve(&ctx);
+		if (once)
+			break;
 	}
+	WPL_EACH(i, once ? fast_words : 0)
+		kept[i] = fast[i];
 }
 
 WPL_DP void wpl_serve_jobs(const struct wpl_frame *frame, const struct wpl_lane_view *lane)
@@ -153,7 +165,7 @@ WPL_DP void wpl_serve_jobs(const struct wpl_frame *frame, const struct wpl_lane_
 	for (;;) {
 		if (wpl_jobs_work(frame, lane, blockIdx.x % frame->n_copies))
 			continue;
-		if (wpl_group_from(wpl_quitting(frame), 0))
+		if (frame->errand == WPL_ERRAND_BURST || wpl_group_from(wpl_quitting(frame), 0))
 			return;
 		__nanosleep(400);
 	}
@@ -231,12 +243,14 @@ WPL_DP bool wpl_await_patches(const struct wpl_frame *frame, uint64_t started, u
 WPL_DP void wpl_mind_mailbox(const struct wpl_frame *frame, uint32_t *sent)
 {
 	uint64_t started = wpl_clock_ns();
-	uint32_t done = 0;
+	uint32_t done = wpl_load_host(&frame->mailbox->patches_done);
 
 	while (wpl_sync_any(wpl_rank() == 0 && wpl_await_patches(frame, started, done, sent))) {
 		uint32_t upto = *sent;
 
 		wpl_apply_patches(frame, done, upto);
+		if (frame->errand == WPL_ERRAND_MAIL)
+			return;
 		done = upto;
 	}
 }
@@ -249,18 +263,19 @@ static __global__ void __launch_bounds__(WPL_TEAM, WPL_BLOCKS_PER_SM)
 	              offsetof(struct wpl_block, slice) + sizeof(struct wpl_slice) >=
 	                      (1 + WPL_TEAM / WPL_GROUP) * WPL_GROUP_LOCAL_BYTES);
 	struct wpl_block *block = (struct wpl_block *)wpl_shared_memory;
-	uint32_t team = blockIdx.x - 1;
+	bool burst = frame.errand == WPL_ERRAND_BURST;
+	uint32_t team = burst ? frame.first_team + blockIdx.x : blockIdx.x - 1;
 
 	if (wpl_rank() == 0) {
-		block->lane = frame.lanes[team % frame.n_lanes];
+		block->lane = frame.lanes[burst ? frame.lane : team % frame.n_lanes];
 		wpl_fetch_add(&frame.shared->arrived.value, 1);
 	}
 	wpl_sync();
-	if (blockIdx.x == 0)
+	if (team == UINT32_MAX)
 		wpl_mind_mailbox(&frame, &block->slice.count);
 	else if (team < frame.n_teams)
 		wpl_serve_bursts(&frame, block, team);
-	else
+	if (burst ? frame.n_jobs != 0 : team != UINT32_MAX && team >= frame.n_teams)
 		wpl_serve_jobs(&frame, &block->lane);
 	wpl_sync();
 	if (wpl_rank() == 0)

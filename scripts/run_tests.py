@@ -38,6 +38,10 @@ class Job:
         stem = str(self.file.with_suffix(""))
         return f"{stem}:{self.engine}" if self.engine else stem
 
+    @property
+    def on_gpu(self) -> bool:
+        return self.engine not in (None, "cpu")
+
 
 @dataclass
 class Tally:
@@ -182,10 +186,11 @@ class Run:
 
 
 def select_jobs(args: argparse.Namespace) -> list[Job]:
+    engines = (args.engine,) if args.engine else ENGINES
     jobs = [
         Job(Path(test["file"]), engine, test["timeout_s"] * args.timeout_scale, test["alone"])
         for test in json.loads((args.build / "test" / "manifest.json").read_text())
-        for engine in (ENGINES if test["engine"] else [None])
+        for engine in (engines if test["engine"] else [None])
         if args.engine in (None, engine or "cpu")
     ]
     for name in args.names:
@@ -198,14 +203,14 @@ def select_jobs(args: argparse.Namespace) -> list[Job]:
     if not jobs:
         raise ValueError("no test is selected")
     # The GPU's queue is the longest, so it starts first.
-    return sorted(jobs, key=lambda job: (job.alone, job.engine != "gpu"))
+    return sorted(jobs, key=lambda job: (job.alone, not job.on_gpu))
 
 
 def may_start(job: Job, running: list[Job], args: argparse.Namespace) -> bool:
     if running and any(other.alone for other in [job, *running]):
         return False
     # A GPU gives processes time slices, so persistent kernels of several make each other crawl.
-    if job.engine == "gpu" and sum(other.engine == "gpu" for other in running) >= args.gpu_jobs:
+    if job.on_gpu and sum(other.on_gpu for other in running) >= args.gpu_jobs:
         return False
     return bool(len(running) < args.jobs)
 
@@ -249,7 +254,11 @@ def parse_args() -> argparse.Namespace:
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help="run the files whose name contains this")
     add("-x", "--exclude", action="append", default=[], metavar="NAME", help="leave these out")
-    add("--engine", choices=ENGINES, help="this engine alone; files that use none count as cpu")
+    add(
+        "--engine",
+        choices=(*ENGINES, "gpu-streams"),
+        help="this engine alone; files that use none count as cpu",
+    )
     add("--list", action="store_true", help="list the files and exit")
     add(
         "-j",

@@ -25,6 +25,11 @@ struct wpl_launch {
 	cudaStream_t stream;
 	uint32_t blocks;
 	uint32_t capacity;
+	/* Of a pool. */
+	const struct wpl_kernel *kernel;
+	int failure; /* a cudaError_t */
+	uint32_t n_streams;
+	cudaStream_t streams[];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -117,9 +122,11 @@ static int start(struct wpl_launch *launch, const struct wpl_kernel *kernel,
 	if (error)
 		return error;
 	wpl_cuda_pinning_freeze(true);
-	error = wpl_cuda_explain(
-		(cudaError_t)kernel->launch(cuda->index, frame, launch->blocks, launch->stream),
-		"cannot launch the kernel", why, why_size);
+	if (frame)
+		error = wpl_cuda_explain((cudaError_t)kernel->launch(cuda->index, frame,
+		                                                     launch->blocks,
+		                                                     launch->stream),
+		                         "cannot launch the kernel", why, why_size);
 	if (error) {
 		wpl_cuda_errno(cudaStreamDestroy(launch->stream));
 		catch_up();
@@ -152,6 +159,56 @@ static int device_launch(struct wpl_device *device, const struct wpl_kernel *ker
 	return error;
 }
 
+static void destroy_streams(struct wpl_launch *launch)
+{
+	while (launch->n_streams)
+		wpl_cuda_errno(cudaStreamDestroy(launch->streams[--launch->n_streams]));
+}
+
+static int device_open_streams(struct wpl_device *device, const struct wpl_kernel *kernel,
+                               uint32_t n_streams, struct wpl_launch **out, char *why,
+                               size_t why_size)
+{
+	struct wpl_launch *launch = calloc(1, sizeof(*launch) + n_streams * sizeof(cudaStream_t));
+	int error;
+
+	if (!launch) {
+		snprintf(why, why_size, "out of memory");
+		return -ENOMEM;
+	}
+	launch->cuda = (struct wpl_cuda *)device;
+	launch->kernel = kernel;
+	error = wpl_cuda_explain(cudaSetDevice(launch->cuda->index), "cannot use the GPU", why,
+	                         why_size);
+	while (!error && launch->n_streams < n_streams) {
+		error = wpl_cuda_explain(
+			cudaStreamCreateWithFlags(&launch->streams[launch->n_streams],
+		                                  cudaStreamNonBlocking),
+			"cannot create a CUDA stream", why, why_size);
+		launch->n_streams += !error;
+	}
+	pthread_mutex_lock(&lock);
+	error = error ? error : start(launch, kernel, NULL, why, why_size);
+	pthread_mutex_unlock(&lock);
+	if (error) {
+		destroy_streams(launch);
+		free(launch);
+	} else {
+		*out = launch;
+	}
+	return error;
+}
+
+static void device_fire(struct wpl_launch *launch, uint32_t stream, const struct wpl_frame *frame,
+                        uint32_t blocks)
+{
+	int result =
+		launch->kernel->launch(launch->cuda->index, frame, blocks, launch->streams[stream]);
+
+	if (wpl_cuda_errno((cudaError_t)result))
+		__atomic_store_n(&launch->failure, result, __ATOMIC_RELAXED);
+}
+
 static int outcome(cudaError_t result, char *why, size_t why_size)
 {
 	if (result == cudaErrorLaunchTimeout) {
@@ -169,6 +226,11 @@ static int device_poll(struct wpl_launch *launch, char *why, size_t why_size)
 
 	if (result == cudaSuccess)
 		result = cudaStreamQuery(launch->stream);
+	if (result == cudaSuccess && launch->kernel) {
+		result = (cudaError_t)__atomic_load_n(&launch->failure, __ATOMIC_RELAXED);
+		if (result == cudaSuccess)
+			return 1;
+	}
 	if (result != cudaErrorNotReady)
 		return outcome(result, why, why_size);
 	wpl_cuda_errno(result);
@@ -181,6 +243,9 @@ static int device_join(struct wpl_launch *launch, char *why, size_t why_size)
 
 	int error = outcome(cudaStreamSynchronize(launch->stream), why, why_size);
 
+	for (uint32_t i = 0; !error && i < launch->n_streams; i++)
+		error = outcome(cudaStreamSynchronize(launch->streams[i]), why, why_size);
+	destroy_streams(launch);
 	wpl_cuda_errno(cudaStreamDestroy(launch->stream));
 	pthread_mutex_lock(&lock);
 	LIST_REMOVE(launch, link);
@@ -271,6 +336,8 @@ static int first_open(struct wpl_cuda *cuda, int index, const struct wpl_gpu_inf
 		.close = device_close,
 		.load = device_load,
 		.launch = device_launch,
+		.open_streams = device_open_streams,
+		.fire = device_fire,
 		.poll = device_poll,
 		.join = device_join,
 	};

@@ -13,32 +13,11 @@
 
 #define WARM_BYTES ((size_t)4096)
 
-static uint32_t rank_of(const struct wpl_engine *engine, struct wpl_step step)
-{
-	const struct wpl_place *place = &engine->places[step.place];
-
-	return step.late ? place->late_rank : place->module->rank;
-}
-
-static int add_step(struct wpl_engine *engine, struct wpl_step step)
-{
-	uint32_t at = engine->n_steps;
-
-	if (at == WPL_MAX_STAGES)
-		return wpl_fail(-E2BIG, "a chain has at most %u stages", WPL_MAX_STAGES);
-	for (; at && rank_of(engine, engine->steps[at - 1]) > rank_of(engine, step); at--)
-		engine->steps[at] = engine->steps[at - 1];
-	engine->steps[at] = step;
-	engine->n_steps++;
-	return 0;
-}
-
 int wpl_chain_plan(struct wpl_engine *engine)
 {
 	struct wpl_frame *frame = &engine->frame;
-	int error = 0;
 
-	for (uint32_t i = 0; !error && i < engine->n_places; i++) {
+	for (uint32_t i = 0; i < engine->n_places; i++) {
 		struct wpl_place *place = &engine->places[i];
 		const struct wpl_compiled *compiled = &place->rules->compiled;
 
@@ -51,11 +30,8 @@ int wpl_chain_plan(struct wpl_engine *engine)
 		frame->worker_bytes =
 			wpl_max(frame->worker_bytes, RTE_ALIGN_CEIL(compiled->worker_bytes, 128));
 		place->late_rank = compiled->late_rank;
-		error = add_step(engine, (struct wpl_step){(uint8_t)i, false});
-		if (!error && place->late_rank)
-			error = add_step(engine, (struct wpl_step){(uint8_t)i, true});
 	}
-	return error;
+	return wpl_plan_steps(engine, &engine->plan);
 }
 
 int wpl_chain_prepare(struct wpl_engine *engine)
@@ -124,8 +100,9 @@ int wpl_chain_publish(struct wpl_engine *engine)
 	struct wpl_chain *chain = free_slot(engine);
 	struct wpl_generation generation = {
 		.id = ++engine->n_generations,
-		.n_stages = engine->n_steps,
+		.n_stages = engine->plan.n_steps,
 		.fetch_bytes = WPL_HEADER_BYTES,
+		.n_paths = engine->plan.n_paths,
 	};
 
 	if (!chain)
@@ -133,16 +110,17 @@ int wpl_chain_publish(struct wpl_engine *engine)
 			-EBUSY,
 			"%u earlier loads are still in use: collect their results and events first",
 			WPL_MAX_CHAINS);
-	for (uint32_t i = 0; i < engine->n_steps; i++) {
-		const struct wpl_place *place = &engine->places[engine->steps[i].place];
+	memcpy(generation.paths, engine->plan.paths, sizeof(generation.paths));
+	for (uint32_t i = 0; i < engine->plan.n_steps; i++) {
+		const struct wpl_place *place = &engine->places[engine->plan.steps[i].place];
 		struct wpl_rules *rules = place->rules;
 		int error = upload(engine, rules);
 
 		if (error)
 			return error;
 		generation.stages[i] = place->stage;
-		generation.stages[i].late = engine->steps[i].late;
-		if (engine->steps[i].late)
+		generation.stages[i].late = engine->plan.steps[i].late;
+		if (engine->plan.steps[i].late)
 			generation.stages[i].strand_table = 0; /* a late half defers nothing */
 		generation.wants |= rules->compiled.wants;
 		generation.stages[i].image = rules->image_dev;

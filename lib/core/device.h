@@ -45,6 +45,13 @@ struct wpl_device_ops {
 	int (*launch)(struct wpl_device *device, const struct wpl_kernel *kernel,
 	              const struct wpl_frame *frame, uint32_t blocks, struct wpl_launch **launch,
 	              char *why, size_t why_size);
+	/* In place of that, make a pool of streams, which counts as running until the join. */
+	int (*open_streams)(struct wpl_device *device, const struct wpl_kernel *kernel,
+	                    uint32_t n_streams, struct wpl_launch **launch, char *why,
+	                    size_t why_size);
+	/* Queue a kernel on one of them. A failure shows in `poll`. */
+	void (*fire)(struct wpl_launch *launch, uint32_t stream, const struct wpl_frame *frame,
+	             uint32_t blocks);
 	/* 1 while it runs, 0 once it has ended, -EIO if it crashed. */
 	int (*poll)(struct wpl_launch *launch, char *why, size_t why_size);
 	/* Wait for its end, and free `launch`. -EIO if it crashed. */

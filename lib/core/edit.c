@@ -83,6 +83,8 @@ static int send_patches(struct wpl_engine *engine, const struct wpl_rules *rules
 			mailbox->patches[sent++ % WPL_EDIT_RING] = make_patch(rules, edit, next++);
 		/* Release: the acquire in the kernel's wpl_apply_patches() then sees them. */
 		wpl_store(&mailbox->patches_sent, sent);
+		if (engine->streams)
+			wpl_fire_mail(engine);
 		while (wpl_load(&mailbox->patches_done) != sent)
 			if (wpl_check_kernel(engine))
 				return -EIO;

@@ -14,6 +14,8 @@ extern const struct wpl_catalog wpl_builtin_catalog;
 
 static __thread char last_error[MESSAGE_BYTES];
 
+#define STREAMS_NAME "gpu-streams"
+
 static const char *const kind_names[] = {"auto", "gpu", "cpu"};
 
 const char *wpl_version(void)
@@ -105,13 +107,17 @@ int wpl_copy_opts(void *ours, size_t our_size, const void *theirs)
 
 static int choose_kind(struct wpl_engine *engine, const char *name)
 {
+	engine->streams = name && !strcmp(name, STREAMS_NAME);
+	if (engine->streams)
+		name = kind_names[WPL_ENGINE_GPU];
 	for (size_t kind = 0; kind < RTE_DIM(kind_names); kind++) {
 		if (!strcmp(name ? name : "auto", kind_names[kind])) {
 			engine->kind = kind;
 			return 0;
 		}
 	}
-	return wpl_fail(-EINVAL, "there is no engine '%s': use auto, gpu or cpu", name);
+	return wpl_fail(-EINVAL, "there is no engine '%s': use auto, gpu, gpu-streams or cpu",
+	                name);
 }
 
 static int init(struct wpl_engine *engine, const struct wpl_engine_opts *given)
@@ -179,5 +185,7 @@ void wpl_engine_destroy(struct wpl_engine *engine)
 
 const char *wpl_engine_name(const struct wpl_engine *engine)
 {
-	return engine ? kind_names[engine->kind] : NULL;
+	if (!engine)
+		return NULL;
+	return engine->streams ? STREAMS_NAME : kind_names[engine->kind];
 }

@@ -12,6 +12,7 @@
 #include "core/catalog.h"
 #include "dp/layout.h"
 
+#define WPL_MAX_MODULES 64u
 #define WPL_MAX_POOLS 16u
 #define WPL_MAX_LINKS 32u
 #define WPL_MAX_SETTINGS 128u
@@ -34,6 +35,7 @@ enum wpl_tunable {
 	WPL_SET_TX_RETRY_US,
 	WPL_SET_GPU_DEVICE,
 	WPL_SET_GPU_BLOCKS,
+	WPL_SET_GPU_STREAMS,
 	WPL_SET_GPU_DEADLINE_S,
 	WPL_SET_READ_WINDOW_KB,
 	WPL_SET_POLL_AHEAD,
@@ -80,6 +82,13 @@ struct wpl_step {
 	bool late;
 };
 
+struct wpl_plan {
+	struct wpl_step steps[WPL_MAX_STAGES];
+	uint32_t n_steps;
+	uint16_t paths[WPL_MAX_PATHS + 1];
+	uint32_t n_paths;
+};
+
 /*
  * The host's side of a generation. A lane counts a use before it checks that the chain is still
  * current, so a late count may land in a slot that is free or reused; it is returned at once.
@@ -104,6 +113,7 @@ struct wpl_engine {
 	struct wpl_engine_opts opts;
 	pthread_mutex_t lock; /* control calls */
 	enum wpl_engine_kind kind;
+	bool streams; /* on the GPU, a launch for each burst */
 	enum wpl_phase phase;
 
 	const struct wpl_setting *settings[WPL_MAX_SETTINGS];
@@ -113,8 +123,8 @@ struct wpl_engine {
 
 	struct wpl_place places[WPL_MAX_STAGES];
 	uint32_t n_places;
-	struct wpl_step steps[WPL_MAX_STAGES];
-	uint32_t n_steps;
+	uint64_t needs[WPL_MAX_MODULES]; /* by module, a bit for each module */
+	struct wpl_plan plan;
 	uint32_t links[WPL_MAX_LINKS];
 	uint32_t n_links;
 	uint32_t n_links_served; /* by the current chain; the lanes read it */
@@ -135,6 +145,7 @@ struct wpl_engine {
 	uint32_t gpu_capacity; /* in blocks of the kernel */
 	uint32_t gpu_vacant;
 	struct wpl_launch *launch;
+	uint32_t streams_per_lane; /* one more stream carries the mail */
 	struct wpl_block_of_memory *memory;
 	size_t n_memory;
 	struct wpl_frame frame;
@@ -204,6 +215,10 @@ static inline uint32_t wpl_hits_stride(const struct wpl_rules *rules)
 	return RTE_ALIGN_CEIL(rules->compiled.n_rules, 16);
 }
 
+/* steps.c */
+
+int wpl_plan_steps(const struct wpl_engine *engine, struct wpl_plan *plan);
+
 /* chain.c */
 
 /* At the start: list the steps and lay out the teams' memory; then give the places their state. */
@@ -251,6 +266,8 @@ void wpl_frame_destroy(struct wpl_engine *engine);
 
 /* -EIO, with the engine marked as failed, if its kernel has ended. */
 int wpl_check_kernel(struct wpl_engine *engine);
+/* On the gpu-streams engine: have the kernel read the mailbox once. */
+void wpl_fire_mail(struct wpl_engine *engine);
 /* Free everything that the start made. */
 void wpl_run_release(struct wpl_engine *engine);
 

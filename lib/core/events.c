@@ -189,7 +189,7 @@ static void format(struct wpl_engine *engine, struct wpl_event_record *record)
 {
 	struct wpl_events *events = engine->events;
 	struct wpl_chain *chain = chain_of(engine, record);
-	const struct wpl_rules *rules = chain->rules[engine->steps[record->stage].place];
+	const struct wpl_rules *rules = chain->rules[engine->plan.steps[record->stage].place];
 	struct wpl_event event = {record->frame,      record->time_ns, record + 1,
 	                          record->body_bytes, record->in_port, engine->opts.ordered};
 

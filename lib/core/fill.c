@@ -24,6 +24,20 @@ static struct wpl_chain *take_chain(struct wpl_lane *lane)
 	}
 }
 
+/* On the gpu-streams engine: a launch for the burst just handed over, on the lane's next stream. */
+static void fire(const struct wpl_lane *lane, uint32_t burst)
+{
+	const struct wpl_engine *engine = lane->engine;
+	uint32_t stream =
+		lane->view.index * engine->streams_per_lane + burst % engine->streams_per_lane;
+	struct wpl_frame frame = engine->frame;
+
+	frame.first_team = stream << frame.slice_bits;
+	frame.lane = lane->view.index;
+	if (engine->launch)
+		engine->device->ops->fire(engine->launch, stream, &frame, 1u << frame.slice_bits);
+}
+
 static void wpl_lane_submit(struct wpl_lane *lane, struct wpl_chain *chain, bool resumed,
                             enum wpl_tick tick)
 {
@@ -43,6 +57,8 @@ static void wpl_lane_submit(struct wpl_lane *lane, struct wpl_chain *chain, bool
 	__atomic_store_n(&burst->gate.both, (uint64_t)stamp << 32 | WPL_STATUS_READY,
 	                 __ATOMIC_RELEASE);
 	wpl_store(&lane->rx.head, head + 1);
+	if (lane->engine->streams)
+		fire(lane, head);
 
 	if (!resumed) {
 		lane->rx.frames += lane->rx.count;

@@ -128,6 +128,22 @@ static int plan_blocks(struct wpl_engine *engine, uint32_t *blocks)
 	return 0;
 }
 
+/* Each stream has its own teams, since it runs one launch at a time. */
+static uint32_t plan_streams(struct wpl_engine *engine)
+{
+	struct wpl_frame *frame = &engine->frame;
+	uint32_t per_lane = (uint32_t)engine->values[WPL_SET_GPU_STREAMS] / frame->n_lanes;
+
+	/* The slices in flight must find room for their jobs. */
+	if (frame->n_jobs)
+		per_lane = wpl_min(per_lane, frame->n_jobs / 2 / frame->burst_packets);
+	engine->streams_per_lane = wpl_max(wpl_min(per_lane, frame->depth), 1);
+	frame->n_teams = engine->streams_per_lane * frame->n_lanes << frame->slice_bits;
+	frame->n_copies = GPU_COPIES;
+	frame->errand = WPL_ERRAND_BURST;
+	return frame->n_teams;
+}
+
 static int create_cpu_teams(struct wpl_engine *engine, uint32_t n_lcores)
 {
 	struct wpl_frame *frame = &engine->frame;
@@ -169,7 +185,9 @@ int wpl_frame_create(struct wpl_engine *engine, uint32_t n_lcores, uint32_t *blo
 	describe(engine);
 	*blocks = 0;
 	error = wpl_chain_plan(engine);
-	if (!error)
+	if (!error && engine->streams)
+		*blocks = plan_streams(engine);
+	else if (!error)
 		error = engine->kind == WPL_ENGINE_GPU ? plan_blocks(engine, blocks)
 		                                       : create_cpu_teams(engine, n_lcores);
 	if (error)

@@ -21,6 +21,7 @@ lib_sources += files(
   'rx.c',
   'settings.c',
   'steer.c',
+  'steps.c',
   'submit.c',
   'ticks.c',
   'tx.c',

@@ -38,12 +38,12 @@ int wpl_engine_profile(struct wpl_engine *engine, struct wpl_profile_part *parts
 	list(&listing, WPL_PART_OPEN, "engine", "open");
 	list(&listing, WPL_PART_FETCH, "engine", "fetch");
 	list(&listing, WPL_PART_DECODE, "engine", "decode");
-	for (uint32_t i = 0; i < engine->n_steps; i++) {
-		const struct wpl_place *place = &engine->places[engine->steps[i].place];
+	for (uint32_t i = 0; i < engine->plan.n_steps; i++) {
+		const struct wpl_place *place = &engine->places[engine->plan.steps[i].place];
 
 		list(&listing, WPL_PART_STAGES + i, place->module->name,
-		     engine->steps[i].late ? "late" : "run");
-		if (place->stage.strand_table && !engine->steps[i].late) {
+		     engine->plan.steps[i].late ? "late" : "run");
+		if (place->stage.strand_table && !engine->plan.steps[i].late) {
 			list(&listing, WPL_PART_WAITS + i, place->module->name, "wait");
 			list(&listing, WPL_PART_JOBS + i, place->module->name, "job");
 		}

@@ -180,7 +180,7 @@ static const char *stage_name(const struct wpl_lane *lane, uint32_t stage)
 {
 	return stage == WPL_NO_STAGE
 	               ? NULL
-	               : lane->engine->places[lane->engine->steps[stage].place].module->name;
+	               : lane->engine->places[lane->engine->plan.steps[stage].place].module->name;
 }
 
 static struct wpl_result arrival_of(const struct wpl_lane *lane, const struct wpl_item *item,

@@ -191,34 +191,54 @@ static int insert(struct wpl_engine *engine, uint32_t module_index, struct wpl_r
 	return 0;
 }
 
+/* The module's place in the catalog; the catalog's size if it has none. */
+static uint32_t find_module(const struct wpl_catalog *catalog, const char *name)
+{
+	uint32_t index = 0;
+
+	while (index < catalog->n_modules &&
+	       (!name || strcmp(catalog->modules[index]->name, name) != 0))
+		index++;
+	return index;
+}
+
+/* Chains are checked against the stages that are loaded, and are fixed at the start. */
+static int check_paths(struct wpl_engine *engine)
+{
+	struct wpl_plan plan;
+
+	return wpl_plan_steps(engine, &plan);
+}
+
 static int load(struct wpl_engine *engine, const char *stage, const char *const *args,
                 uint32_t n_args)
 {
 	const struct wpl_catalog *catalog = engine->opts.catalog;
 	struct wpl_place *place = wpl_find_place(engine, stage);
 	struct wpl_rules *rules = NULL;
-	uint32_t index = 0;
+	uint32_t index = find_module(catalog, stage);
 	int error;
 
 	for (uint32_t i = 0; i < n_args; i++)
 		if (!args || !args[i])
 			return wpl_fail(-EINVAL, "argument %u of the stage is NULL", i);
-	while (stage && index < catalog->n_modules &&
-	       strcmp(catalog->modules[index]->name, stage) != 0)
-		index++;
-	if (!stage || index == catalog->n_modules)
+	if (index == catalog->n_modules)
 		return wpl_fail(-EINVAL, "there is no stage '%s'", stage ? stage : "");
 	if (engine->phase == WPL_STOPPED)
 		return wpl_fail(-EBUSY, "the engine has stopped");
 	if (!place && engine->phase == WPL_RUNNING)
 		return wpl_fail(-EBUSY, "the %s stage must first be loaded before the start",
 		                stage);
+	if (catalog->modules[index]->rank == WPL_RANK_CHAIN && engine->phase == WPL_RUNNING)
+		return wpl_fail(-EBUSY, "the chains cannot change while the engine runs: restart");
 
 	error = compile(engine, catalog->modules[index], args, n_args, &rules);
 	if (error || !rules)
 		return error;
 	place = wpl_find_place(engine, stage); /* the stages that it needs may have moved it */
-	return place ? reload(engine, place, rules) : insert(engine, index, rules);
+	error = place ? reload(engine, place, rules) : insert(engine, index, rules);
+	return error || catalog->modules[index]->rank != WPL_RANK_CHAIN ? error
+	                                                                : check_paths(engine);
 }
 
 int wpl_engine_load(struct wpl_engine *engine, const char *stage, const char *const *args,
@@ -231,7 +251,14 @@ int wpl_engine_load(struct wpl_engine *engine, const char *stage, const char *co
 
 int wpl_build_need(const struct wpl_build *build, const char *stage)
 {
-	return wpl_find_place(build->engine, stage) ? 0 : load(build->engine, stage, NULL, 0);
+	struct wpl_engine *engine = build->engine;
+	uint32_t user = find_module(engine->opts.catalog, build->stage);
+	int error = wpl_find_place(engine, stage) ? 0 : load(engine, stage, NULL, 0);
+
+	if (!error)
+		engine->needs[user % WPL_MAX_MODULES] |=
+			(uint64_t)1 << find_module(engine->opts.catalog, stage) % WPL_MAX_MODULES;
+	return error;
 }
 
 const struct wpl_compiled *wpl_build_stage(const struct wpl_build *build, const char *stage)

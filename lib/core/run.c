@@ -28,11 +28,6 @@ static int open_gpu(struct wpl_engine *engine, char *why)
 		snprintf(why, WHY_BYTES, "the modules were built without CUDA: build them with it");
 		return -ENODEV;
 	}
-	if (info.watchdog && engine->kind == WPL_ENGINE_AUTO) {
-		snprintf(why, WHY_BYTES,
-		         "the %s drives a display, whose watchdog ends long kernels", info.name);
-		return -ENODEV;
-	}
 	error = wpl_cuda_device_open(index, &engine->device, why, WHY_BYTES);
 	if (error)
 		return error;
@@ -41,6 +36,8 @@ static int open_gpu(struct wpl_engine *engine, char *why)
 	if (error) {
 		engine->device->ops->close(engine->device);
 		engine->device = NULL;
+	} else if (engine->kind == WPL_ENGINE_AUTO) {
+		engine->streams = info.watchdog;
 	}
 	return error;
 }
@@ -54,10 +51,16 @@ static int open_device(struct wpl_engine *engine)
 	if (engine->kind != WPL_ENGINE_CPU) {
 		error = open_gpu(engine, why);
 		if (error && !chosen)
-			return wpl_fail(error, "the gpu engine cannot start: %s", why);
+			return wpl_fail(error, "the %s engine cannot start: %s",
+			                wpl_engine_name(engine), why);
 		engine->kind = error ? WPL_ENGINE_CPU : WPL_ENGINE_GPU;
 		if (error)
 			wpl_log(engine, WPL_LOG_INFO, "chose the cpu engine: %s", why);
+		else if (chosen && engine->streams)
+			wpl_log(engine, WPL_LOG_INFO,
+			        "chose the gpu-streams engine: the %s drives a display, whose "
+			        "watchdog ends long kernels",
+			        engine->device->name);
 		else if (chosen)
 			wpl_log(engine, WPL_LOG_INFO, "chose the gpu engine: found %s",
 			        engine->device->name);
@@ -99,6 +102,26 @@ static int launch_kernel(struct wpl_engine *engine, uint32_t blocks)
 	return error;
 }
 
+static int open_streams(struct wpl_engine *engine)
+{
+	char why[WHY_BYTES];
+	int error =
+		engine->device->ops->open_streams(engine->device, engine->opts.catalog->kernel,
+	                                          engine->streams_per_lane * engine->opts.lanes + 1,
+	                                          &engine->launch, why, sizeof(why));
+
+	return error ? wpl_fail(error, "%s", why) : 0;
+}
+
+void wpl_fire_mail(struct wpl_engine *engine)
+{
+	struct wpl_frame frame = engine->frame;
+
+	frame.errand = WPL_ERRAND_MAIL;
+	engine->device->ops->fire(engine->launch, engine->streams_per_lane * engine->opts.lanes,
+	                          &frame, 1);
+}
+
 /* End the lcores' loops and the kernel. An abort also ends blocks that are stuck. */
 static int halt(struct wpl_engine *engine, enum wpl_command command)
 {
@@ -108,6 +131,8 @@ static int halt(struct wpl_engine *engine, enum wpl_command command)
 	wpl_workers_join(engine);
 	if (engine->launch) {
 		wpl_store(&engine->frame.mailbox->command, command);
+		if (engine->streams && command == WPL_ABORT)
+			wpl_fire_mail(engine);
 		error = engine->device->ops->join(engine->launch, why, sizeof(why));
 		engine->launch = NULL;
 	}
@@ -146,7 +171,7 @@ static int bring_up(struct wpl_engine *engine, const unsigned int *lcores, uint3
 	if (!error)
 		error = wpl_chain_publish(engine);
 	if (!error && blocks)
-		error = launch_kernel(engine, blocks);
+		error = engine->streams ? open_streams(engine) : launch_kernel(engine, blocks);
 	return error ? error : wpl_workers_launch(engine, lcores, n_lcores);
 }
 

@@ -35,6 +35,8 @@ static const struct wpl_setting tunables[WPL_N_TUNABLES] = {
 	[WPL_SET_GPU_DEVICE] = {"gpu.device", "0", "which GPU, in CUDA's order", NULL, 0, 63},
 	[WPL_SET_GPU_BLOCKS] = {"gpu.blocks", "auto", "thread blocks of the persistent kernel",
                                 NULL, 2, 65536},
+	[WPL_SET_GPU_STREAMS] = {"gpu.streams", "128", "CUDA streams of the gpu-streams engine",
+                                 NULL, 1, 1024},
 	[WPL_SET_GPU_DEADLINE_S] = {"gpu.deadline_s", "0",
                                     "abort the kernel after this long, for tests (0: never)", NULL,
                                     0, 86400},

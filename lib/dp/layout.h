@@ -15,6 +15,7 @@
 #define WPL_ALIGNED(bytes) __attribute__((aligned(bytes)))
 
 #define WPL_MAX_STAGES 16u
+#define WPL_MAX_PATHS 32u
 #define WPL_MAX_COUNTERS 512u
 #define WPL_MAX_BURST 1024u /* RTE_GPU_COMM_LIST_PKTS_MAX */
 #define WPL_MAX_SLICES (WPL_MAX_BURST / WPL_SLICE)
@@ -176,6 +177,7 @@ struct wpl_job {
 	uint32_t state;
 	uint32_t next; /* job + 1 */
 	uint32_t stage;
+	uint16_t path;
 };
 
 struct wpl_strand {
@@ -210,8 +212,10 @@ struct wpl_generation {
 	uint32_t n_stages;
 	uint32_t fetch_bytes;
 	uint32_t wants;
+	uint32_t n_paths; /* 0: every packet meets every stage */
 	struct wpl_stage stages[WPL_MAX_STAGES];
-	struct wpl_hot jobs; /* not yet finished */
+	uint16_t paths[WPL_MAX_PATHS + 1]; /* a bit for each stage; the last is the default */
+	struct wpl_hot jobs;               /* not yet finished */
 };
 
 /* A module has two turns in each stage; the frame takes the others. */
@@ -307,6 +311,14 @@ struct wpl_shared {
 	struct wpl_hot reads_done;
 };
 
+/* What a launch of the kernel is for. */
+enum wpl_errand {
+	WPL_ERRAND_PERSIST,
+	WPL_ERRAND_BURST, /* a block for each slice of the lane's next burst, which then runs jobs
+	                   */
+	WPL_ERRAND_MAIL   /* one round of patches, or an abort */
+};
+
 /* Everything that is fixed at the start: the kernel's argument. */
 struct wpl_frame {
 	const struct wpl_lane_view *lanes;
@@ -339,7 +351,10 @@ struct wpl_frame {
 	uint32_t fast_bytes;
 	uint32_t job_bytes;
 	uint32_t worker_bytes;
-	uint32_t bin_bytes; /* sorting is by bins one byte wide */
+	uint32_t bin_bytes;  /* sorting is by bins one byte wide */
+	uint32_t first_team; /* of a burst's launch, */
+	uint32_t lane;       /* and its lane */
+	uint8_t errand;
 	uint8_t schedule;
 	bool ordered;
 	bool long_verdicts;
@@ -365,6 +380,7 @@ struct wpl_slice {
 	WPL_ALIGNED(16) uint32_t keys[WPL_SLICE];
 	struct wpl_links links[WPL_SLICE];
 	uint16_t order[WPL_SLICE];
+	uint16_t paths[WPL_SLICE]; /* if the generation has paths */
 	struct wpl_generation *generation;
 	uint64_t time_ns;
 	uint64_t first_frame;

@@ -77,6 +77,7 @@ WPL_DP void wpl_pkt_open(const struct wpl_ctx *ctx, uint32_t i, const struct wpl
 
 	if (WPL_UNLIKELY(flags & WPL_PKT_RESUMED)) {
 		*pkt = ctx->lane->jobs[desc->extra].pkt;
+		slice->paths[i] = ctx->lane->jobs[desc->extra].path;
 		pkt->next = WPL_NO_STAGE; /* until wpl_jobs_settle() of the stage that held it */
 	} else {
 		pkt->time_ns = origin ? origin->time_ns : slice->time_ns + desc->extra;
@@ -102,6 +103,20 @@ WPL_DP void wpl_pkt_open(const struct wpl_ctx *ctx, uint32_t i, const struct wpl
 	pkt->views = 0;
 	pkt->dirty_from = pkt->dirty_to = 0;
 	slice->order[i] = (uint16_t)i;
+}
+
+/* Packets that have come to this stage go on to the next one of their path. */
+WPL_DP void wpl_slice_route(const struct wpl_ctx *ctx)
+{
+	WPL_EACH(i, ctx->slice->count) {
+		struct wpl_pkt *pkt = &ctx->slice->pkts[i];
+
+		if (wpl_pkt_is_here(ctx, pkt))
+			pkt->next = (uint8_t)wpl_lowest_bit(
+				(ctx->slice->paths[i] | 1u << WPL_MAX_STAGES) &
+				~0u << ctx->stage_index);
+	}
+	wpl_sync();
 }
 
 WPL_DP void wpl_slice_decode(const struct wpl_ctx *ctx)
@@ -243,6 +258,8 @@ WPL_DP void wpl_slice_serve(struct wpl_ctx *ctx)
 	wpl_profile_mark(ctx, WPL_PART_DECODE);
 	for (ctx->stage_index = 0; ctx->stage_index < generation->n_stages; ctx->stage_index++) {
 		ctx->stage = &generation->stages[ctx->stage_index];
+		if (generation->n_paths && ctx->stage_index)
+			wpl_slice_route(ctx);
 		if (ctx->frame->schedule != WPL_SCHEDULE_NONE)
 			wpl_schedule(ctx);
 		wpl_profile_count(ctx);

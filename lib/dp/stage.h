@@ -72,6 +72,13 @@ WPL_DP bool wpl_pkt_is_here(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt
 	return pkt->next <= ctx->stage_index;
 }
 
+/* Whether this stage is on the packet's path, even if the packet has been dropped. */
+WPL_DP bool wpl_pkt_takes_stage(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt)
+{
+	return !ctx->generation->n_paths || (pkt->flags & WPL_PKT_GHOST) ||
+	       ctx->slice->paths[pkt - ctx->slice->pkts] >> ctx->stage_index & 1;
+}
+
 /* The packet at a place in the schedule's order, or NULL if it is not for this stage. */
 WPL_DP struct wpl_pkt *wpl_scheduled(const struct wpl_ctx *ctx, uint32_t place)
 {

@@ -100,8 +100,8 @@ WPL_DP uint32_t wpl_job_end(const struct wpl_ctx *ctx, uint32_t id)
 }
 
 /* A group runs jobs of one ready strand. False if none was ready. */
-WPL_DP bool wpl_jobs_work(const struct wpl_frame *frame, const struct wpl_lane_view *lane,
-                          uint32_t copy)
+WPL_DP_CALL bool wpl_jobs_work(const struct wpl_frame *frame, const struct wpl_lane_view *lane,
+                               uint32_t copy)
 {
 	struct wpl_ctx ctx = {frame, lane, NULL, NULL, NULL, 0, copy};
 	bool leader = wpl_group_rank() == 0;
@@ -146,6 +146,7 @@ WPL_DP void wpl_job_fill(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt, u
 	job->generation = ctx->generation;
 	job->stage = ctx->stage_index;
 	job->next = next;
+	job->path = ctx->slice->paths[pkt - ctx->slice->pkts];
 }
 
 /* Chain the slice's jobs by strand beforehand, so that the turn costs one exchange for each. */
@@ -192,11 +193,33 @@ WPL_DP void wpl_jobs_post(const struct wpl_ctx *ctx)
 	wpl_turn_end(ctx, WPL_TURN_POST);
 }
 
+/* A launch has no blocks for jobs alone, so its groups run them while their packets wait. */
+WPL_DP void wpl_jobs_help(const struct wpl_ctx *ctx, uint64_t until)
+{
+	const struct wpl_pkt *pkt = &ctx->slice->pkts[wpl_rank()];
+	bool awaits = wpl_rank() < ctx->slice->count && wpl_has_new_job(pkt) &&
+	              (pkt->flags & WPL_PKT_AWAITS);
+	const uint32_t *backlog = &ctx->lane->state->backlog.value;
+
+	while (wpl_group_ballot(awaits &&
+	                        wpl_load(&ctx->lane->jobs[pkt->job].state) != WPL_JOB_DONE &&
+	                        (ctx->frame->ordered || wpl_clock_ns() < until)))
+		if (!wpl_jobs_work(ctx->frame, ctx->lane, ctx->copy))
+			wpl_pause();
+	while (!ctx->frame->ordered &&
+	       wpl_group_ballot(wpl_load(backlog) > ctx->frame->n_jobs / 4 &&
+	                        wpl_clock_ns() < until + WPL_PACE_NS) &&
+	       wpl_jobs_work(ctx->frame, ctx->lane, ctx->copy))
+		continue;
+}
+
 WPL_DP void wpl_jobs_await(const struct wpl_ctx *ctx)
 {
 	const struct wpl_frame *frame = ctx->frame;
 	uint64_t until = wpl_clock_ns() + frame->hold_after_ns;
 
+	if (WPL_ON_GPU && frame->errand == WPL_ERRAND_BURST)
+		wpl_jobs_help(ctx, until);
 	WPL_EACH(i, ctx->slice->count) {
 		struct wpl_pkt *pkt = &ctx->slice->pkts[i];
 

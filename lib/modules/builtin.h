@@ -4,6 +4,7 @@
 #ifndef WPL_MODULES_BUILTIN_H
 #define WPL_MODULES_BUILTIN_H
 
+#include "modules/chain/chain_dp.h"
 #include "modules/dump/dump_dp.h"
 #include "modules/filter/filter_dp.h"
 #include "modules/firewall/firewall_dp.h"
@@ -21,7 +22,7 @@
 /* clang-format off */
 #define WPL_MODULES(X) \
 	X(filter) X(firewall) X(l2) X(openflow) X(ids) X(unpack) X(ipsec) X(flow) X(l7) X(dump) \
-	X(monitor) X(ipfix)
+	X(monitor) X(ipfix) X(chain)
 /* clang-format on */
 #define WPL_JOB_MODULES(X) X(ids)
 

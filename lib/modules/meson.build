@@ -2,6 +2,7 @@
 
 # One line for each source file, in alphabetical order. builtin.h lists the modules themselves.
 lib_sources += files(
+  'chain/chain.c',
   'dump/dump.c',
   'filter/filter.c',
   'filter/filter_steps.c',

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 # ../meson.build explains the keys.
+tests += {'file': files('test_chains.py'), 'engine': true}
 tests += {'file': files('test_command_line.py'), 'engine': true}
 tests += {'file': files('test_config.py'), 'engine': true}
 tests += {'file': files('test_live_namespaces.py'), 'engine': true, 'alone': true}

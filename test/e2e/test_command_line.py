@@ -23,8 +23,7 @@ MISTAKES = [
     ("--firewall none.fw", "none.fw: "),
     ("--config none.ini", "none.ini: "),
     ("--read none.pcap", "none.pcap: "),
-    ("--engine fpga", "auto|gpu|cpu"),
-    ("--engine gpu-streams", "does not have the gpu-streams engine"),
+    ("--engine fpga", "auto|gpu|gpu-streams|cpu"),
     ("--schedule bins:0", "bins:N"),
     ("--schedule fast", "bins:N"),
     ("--set batch.max_packet=8", "did you mean 'batch.max_packets'"),
@@ -44,8 +43,6 @@ MISTAKES = [
     ("--eth-peer 0,02:00", "an address"),
     ("--tx-first", "--tx-first is an option of dpdk-testpmd"),
     ("--rss-udp", "--rss-udp is an option of dpdk-testpmd"),
-    ("--ids x.rules", "--ids is for a function that this version"),
-    ("--flows", "--flows is for a function that this version"),
 ]
 
 
@@ -77,7 +74,7 @@ class CommandLine(support.Case):
         self.assertEqual(self.invoke("-h").stdout.decode(), shown)
         names = re.findall(r"^  (?:-\w, )?(--[\w-]+|[\w.]+(?==))", shown, re.MULTILINE)
         self.assertLessEqual({"--read", "--rxq", "--auto-start", "on_fault"}, set(names))
-        text = (support.ROOT / "docs/command-line.md").read_text()
+        text = "".join(page.read_text() for page in (support.ROOT / "docs").glob("*.md"))
         self.assertEqual([name for name in names if f"`{name}" not in text], [])
 
     def test_help_that_cannot_be_written(self):

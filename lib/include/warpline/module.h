@@ -21,6 +21,7 @@ extern "C" {
 
 /* Places in the chain: stages run by rising rank. */
 enum wpl_rank {
+	WPL_RANK_CHAIN = 1,
 	WPL_RANK_IPSEC_IN = 100,
 	WPL_RANK_FILTER = 200,
 	WPL_RANK_UNPACK = 250,
@@ -36,11 +37,12 @@ enum wpl_rank {
 };
 
 enum wpl_module_flags {
-	WPL_MODULE_DECODES = 1 << 0,  /* reads pkt->hdr, so the link type must be one we decode */
-	WPL_MODULE_REWRITES = 1 << 1, /* changes, grows or emits packets */
-	WPL_MODULE_DEFERS = 1 << 2,   /* uses dp/jobs.h */
-	WPL_MODULE_TICKS = 1 << 3,    /* is also run on ticks: see dp/stage.h */
-	WPL_MODULE_ETHERNET = 1 << 8, /* serves no other link type */
+	WPL_MODULE_DECODES = 1 << 0,   /* reads pkt->hdr, so the link type must be one we decode */
+	WPL_MODULE_REWRITES = 1 << 1,  /* changes, grows or emits packets */
+	WPL_MODULE_DEFERS = 1 << 2,    /* uses dp/jobs.h */
+	WPL_MODULE_TICKS = 1 << 3,     /* is also run on ticks: see dp/stage.h */
+	WPL_MODULE_ETHERNET = 1 << 8,  /* serves no other link type */
+	WPL_MODULE_STATELESS = 1 << 5, /* unless it has a late half; chains may order it freely */
 };
 
 /* What one stage asks of others. */
@@ -103,6 +105,11 @@ struct wpl_compiled {
 	/* The most wpl_emit()s of a packet's size for one packet, if over 1. An edit may raise it.
 	 */
 	uint32_t most_copies;
+	/* Of the stage that chooses paths: the stages of each, and whether every packet takes one.
+	 */
+	const char *const *paths;
+	uint32_t n_paths;
+	bool paths_cover_all;
 	/* The image depends on the link types: compile again when one is added. */
 	bool per_link;
 	/* It holds keys: every copy of it is erased before it is freed. */

@@ -77,7 +77,7 @@ struct wpl_result {
 
 struct wpl_engine_opts {
 	size_t size;
-	/* "auto" (the default), "gpu" or "cpu". A named engine never falls back to another. */
+	/* "auto" (the default), "gpu", "gpu-streams" or "cpu". A named one never falls back. */
 	const char *engine;
 	/* Lanes, each with one rx queue of every port. Default 1. */
 	uint32_t lanes;
@@ -270,7 +270,7 @@ int wpl_engine_stop(struct wpl_engine *engine);
  */
 int wpl_engine_check(struct wpl_engine *engine);
 
-/* "gpu" or "cpu" once started; before that, what was asked for. */
+/* The engine's kind once started; before that, what was asked for. */
 const char *wpl_engine_name(const struct wpl_engine *engine);
 
 /*

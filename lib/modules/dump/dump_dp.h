@@ -45,6 +45,8 @@ WPL_DP void wpl_dump_run(const struct wpl_ctx *ctx)
 		if (!(first->flags & WPL_VISIT_FIRST) || wpl_flow_proto(first->flow) != WPL_IP_TCP)
 			continue;
 		for (struct wpl_visit *visit = first; visit; visit = wpl_visit_next(visit)) {
+			if (!wpl_pkt_takes_stage(ctx, wpl_visit_pkt(ctx, visit)))
+				continue;
 			if (visit->flags & WPL_VISIT_NEW)
 				wpl_dump_send(ctx, visit, NULL, 0, 0);
 			WPL_EACH_PIECE(ctx, visit, piece)

@@ -231,6 +231,7 @@ static const struct wpl_counter_def counters[] = {
 const struct wpl_module wpl_filter_module = {
 	.name = "filter",
 	.rank = WPL_RANK_FILTER,
+	.flags = WPL_MODULE_STATELESS,
 	.counters = counters,
 	.n_counters = sizeof(counters) / sizeof(counters[0]),
 	.compile = compile,

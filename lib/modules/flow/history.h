@@ -48,7 +48,6 @@ WPL_DP_CALL void wpl_look_back(const struct wpl_ctx *ctx, struct wpl_visit *visi
                                struct wpl_look *look)
 {
 	const struct wpl_visit *earliest = visit;
-	const struct wpl_page *page;
 	uint64_t reach;
 
 	for (uint32_t to_client = visit->to_client; visit; visit = wpl_visit_prev(visit)) {
@@ -73,11 +72,13 @@ WPL_DP_CALL void wpl_look_back(const struct wpl_ctx *ctx, struct wpl_visit *visi
 		if (visit->offset <= look->from)
 			return;
 	}
-	page = earliest->history ? &ctx->slice->visits->pages[earliest->history - 1] : NULL;
 	reach = earliest->offset;
-	if (page && page->offset == reach) {
-		reach -= page->valid;
-		wpl_look_at(look, page->data + WPL_PAGE_BYTES - page->valid, reach, page->valid);
+	if (earliest->history) {
+		const struct wpl_page *page = &ctx->slice->visits->pages[earliest->history - 1];
+		uint32_t valid = page->offset == reach ? page->valid : 0;
+
+		reach -= valid;
+		wpl_look_at(look, page->data + WPL_PAGE_BYTES - valid, reach, valid);
 	}
 	if (reach > look->from)
 		look->from = reach < look->to ? reach : look->to;
