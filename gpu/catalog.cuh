@@ -42,7 +42,12 @@ static int wpl_kernel_launch(int cuda_device, const struct wpl_frame *frame, uin
 {
 	struct wpl_frame argument = *frame;
 	void *arguments[] = {&argument};
-	size_t with_fast = sizeof(struct wpl_block) + frame->fast_bytes;
+	/* A launch for a burst runs jobs beside its slice. */
+	size_t least =
+		sizeof(struct wpl_block) + (frame->errand == WPL_ERRAND_BURST && frame->n_jobs
+	                                            ? WPL_TEAM / WPL_GROUP * WPL_GROUP_LOCAL_BYTES
+	                                            : 0);
+	size_t with_fast = least + frame->fast_bytes;
 	uint32_t capacity = 0;
 	int most_shared = 0;
 	cudaError_t error = cudaSetDevice(cuda_device);
@@ -57,8 +62,7 @@ static int wpl_kernel_launch(int cuda_device, const struct wpl_frame *frame, uin
 	                          (blocks <= capacity || with_fast <= (size_t)most_shared);
 	if (!error)
 		error = cudaLaunchKernel((const void *)wpl_persistent, blocks, WPL_TEAM, arguments,
-		                         argument.fast_is_shared ? with_fast
-		                                                 : sizeof(struct wpl_block),
+		                         argument.fast_is_shared ? with_fast : least,
 		                         (cudaStream_t)stream);
 	return error;
 }

@@ -259,9 +259,9 @@ static __global__ void __launch_bounds__(WPL_TEAM, WPL_BLOCKS_PER_SM)
 	wpl_persistent(const __grid_constant__ struct wpl_frame frame)
 {
 	/* A block that runs jobs has no slice, and WPL_GROUP_LOCAL() takes its place. */
-	static_assert(offsetof(struct wpl_block, slice) <= WPL_GROUP_LOCAL_BYTES &&
-	              offsetof(struct wpl_block, slice) + sizeof(struct wpl_slice) >=
-	                      (1 + WPL_TEAM / WPL_GROUP) * WPL_GROUP_LOCAL_BYTES);
+	static_assert(offsetof(struct wpl_block, slice) +
+	                      WPL_TEAM / WPL_GROUP * WPL_GROUP_LOCAL_BYTES <=
+	              sizeof(struct wpl_block));
 	struct wpl_block *block = (struct wpl_block *)wpl_shared_memory;
 	bool burst = frame.errand == WPL_ERRAND_BURST;
 	uint32_t team = burst ? frame.first_team + blockIdx.x : blockIdx.x - 1;

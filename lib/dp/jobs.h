@@ -77,17 +77,26 @@ WPL_DP void *wpl_worker_scratch(const struct wpl_ctx *ctx)
  * In a job: declare `name`, a pointer to one object for the whole group, with any contents.
  *
  * A GPU thread's stack is device memory, in which state that all threads of a group have alike
- * takes 32 times its size and overflows the caches. This lies in the shared memory that a block
- * without a slice has to spare. Change it only where all threads of the group do the same, in step:
- * after threads have waited on their own, call wpl_group_sync() first.
+ * takes 32 times its size and overflows the caches. This lies at the end of the block's shared
+ * memory, which a block without a slice has to spare. Change it only where all threads of the group
+ * do the same, in step: after threads have waited on their own, call wpl_group_sync() first.
  */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` and `name` make a declaration. */
 #if WPL_ON_GPU
 extern __shared__ WPL_ALIGNED(128) uint4 wpl_shared_memory[];
+
+WPL_DP void *wpl_group_local(void)
+{
+	uint32_t bytes;
+
+	asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+	return (uint8_t *)wpl_shared_memory + bytes -
+	       (1 + wpl_rank() / WPL_GROUP) * WPL_GROUP_LOCAL_BYTES;
+}
+
 #define WPL_GROUP_LOCAL(type, name)                                                                \
 	static_assert(sizeof(type) <= WPL_GROUP_LOCAL_BYTES, "too large for a group");             \
-	type *name = (type *)((uint8_t *)wpl_shared_memory +                                       \
-	                      (1 + wpl_rank() / WPL_GROUP) * WPL_GROUP_LOCAL_BYTES)
+	type *name = (type *)wpl_group_local()
 #else
 #define WPL_GROUP_LOCAL(type, name) type name##_object, *name = &name##_object
 #endif
