@@ -169,6 +169,15 @@ class Prevention(Case):
         self.assertEqual(len(self.alerts([rule], frames, "--ips")), 1)
         self.assertEqual(self.fates, ["pass"] * 8 + [DROPPED] + [FLOW] * 3)
 
+    def test_a_body_is_matched_across_its_packets(self):
+        head = b"HTTP/1.1 200 OK\r\nContent-Length: 900\r\n\r\n"
+        rule = f'drop http {ANY} (file.data; content:"marker"; content:"x"; distance:100;)'
+        c = wire.Connection()
+        parts = [head, b"." * 200 + b"mar", b"ker", b"." * 200, b"x", b"."]
+        frames = [*c.open(), c.send(0, b"GET / HTTP/1.1\r\n\r\n"), *(c.send(1, p) for p in parts)]
+        self.alerts([rule], frames, "--ips")
+        self.assertEqual(self.fates, ["pass"] * 8 + [DROPPED, FLOW])
+
     def test_a_detection_filter_drops_only_beyond_its_count(self):
         frames = [ping("192.0.2.1", f"10.0.0.{i}") for i in range(40)]
         rule = udp_rule("detection_filter:track by_src, count 30, seconds 60;", "drop")

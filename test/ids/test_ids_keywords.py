@@ -221,6 +221,11 @@ class Keywords(Case):
         found = [(a["sid"], a["proto"], a["dns"]["query"][0]["rrname"]) for a in alerts]
         self.assertEqual(found, [(1, "UDP", "www.bad.test"), (1, "TCP", "www.bad.test")])
 
+    def test_an_old_keyword_that_holds_its_content(self):
+        frames = wire.Connection(server_port=22).talk(b"SSH-2.0-PuTTY_1\r\n", b"SSH-2.0-x\r\n")
+        rules = [f'ssh.softwareversion:"{name}";' for name in ("PuTTY", "TTY")]
+        self.assertEqual([a["sid"] for a in self.alerts(rules, frames)], [1])
+
     def test_many_listed_addresses(self):
         listed = [f"{1 + i % 200}.{i // 200}.0.{i % 7}" for i in range(3000)]
         rules = [f"alert ip [{','.join(listed[i::30])}] any -> any any ()" for i in range(30)]

@@ -17,14 +17,19 @@ struct wpl_ids_packet {
 	uint32_t fragment; /* IPv4's word of flags and offset, or its equal for IPv6 */
 };
 
+#define WPL_IDS_ANY_LENGTH UINT32_MAX
+
 WPL_DP bool wpl_ids_screen_passes(const struct wpl_ids_screen *screen,
                                   const struct wpl_ids_ends *ends, uint32_t len)
 {
-	len = wpl_min(len, UINT16_MAX);
+	uint32_t capped = wpl_min(len, UINT16_MAX);
+
 	return !(screen->traits & ~ends->traits) && ends->ports[1] >= screen->ports[1][0] &&
 	       ends->ports[1] <= screen->ports[1][1] && ends->ports[0] >= screen->ports[0][0] &&
-	       ends->ports[0] <= screen->ports[0][1] && len >= screen->lengths[0] &&
-	       len <= screen->lengths[1] && (!screen->app || screen->app == ends->app);
+	       ends->ports[0] <= screen->ports[0][1] &&
+	       (len == WPL_IDS_ANY_LENGTH ||
+	        (capped >= screen->lengths[0] && capped <= screen->lengths[1])) &&
+	       (!screen->app || screen->app == ends->app);
 }
 
 WPL_DP bool wpl_ids_below(const uint32_t *left, const uint32_t *right, uint32_t words)

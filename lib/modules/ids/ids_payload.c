@@ -232,7 +232,7 @@ static bool parse_modifier(struct wpl_ids_draft *draft, char *value, uint32_t mo
 		return true;
 	case FAST_PATTERN:
 	case FAST_PATTERN_PART:
-		/* The prefilter picks the rarest part itself. Snort's `only` ignores case. */
+		/* The prefilter picks the rarest part itself. */
 		step->fast = true;
 		return true;
 	default:
@@ -284,6 +284,24 @@ static bool parse_content(struct wpl_ids_draft *draft, char *value, uint32_t in_
 	                               : present_clause(draft),
 	                        op);
 	return draft->content && parse_inline_modifiers(draft, end);
+}
+
+/* Keywords of old that stand for a buffer and one content in it. */
+static bool parse_shorthand(struct wpl_ids_draft *draft, char *value, uint32_t buffer)
+{
+	int sticky = draft->sticky;
+	bool unused = draft->sticky_unused;
+
+	draft->sticky = clause_for_buffer(draft, buffer, false);
+	if (draft->sticky < 0 || !parse_content(draft, value, false))
+		return false;
+	if (buffer == WPL_BUF_FILE_NAME)
+		draft->content->op.flags |= WPL_IDS_NOCASE;
+	if (buffer == WPL_BUF_SSH_SOFTWARE && !place_content(draft, NULL, STARTSWITH))
+		return false;
+	draft->sticky = sticky;
+	draft->sticky_unused = unused;
+	return true;
 }
 
 static bool parse_transform(struct wpl_ids_draft *draft, char *value, uint32_t transform)
@@ -431,6 +449,11 @@ static bool parse_regex(struct wpl_ids_draft *draft, char *value, uint32_t varia
 const struct wpl_ids_keyword wpl_ids_payload_keywords[] = {
 	{"content", parse_content, false, WPL_IDS_VALUE},
 	{"uricontent", parse_content, true, WPL_IDS_VALUE},
+	{"tls.subject", parse_shorthand, WPL_BUF_TLS_CERT_SUBJECT, WPL_IDS_VALUE},
+	{"tls.issuerdn", parse_shorthand, WPL_BUF_TLS_CERT_ISSUER, WPL_IDS_VALUE},
+	{"tls.fingerprint", parse_shorthand, WPL_BUF_TLS_CERT_FINGERPRINT, WPL_IDS_VALUE},
+	{"ssh.softwareversion", parse_shorthand, WPL_BUF_SSH_SOFTWARE, WPL_IDS_VALUE},
+	{"filename", parse_shorthand, WPL_BUF_FILE_NAME, WPL_IDS_VALUE},
 	{"nocase", parse_modifier, NOCASE, WPL_IDS_NO_VALUE},
 	{"offset", parse_modifier, OFFSET, WPL_IDS_VALUE},
 	{"depth", parse_modifier, DEPTH, WPL_IDS_VALUE},

@@ -58,6 +58,7 @@ struct wpl_ids_state {
 	uint32_t line; /* of the rule that blocked the flow */
 	uint8_t kinds; /* a bit for each kind among the marks */
 	uint8_t fate;
+	bool body_sighted[2]; /* the literals have given a candidate in the body so far */
 	bool established;
 };
 
