@@ -11,6 +11,12 @@
  * bottleneck. */
 #define GPU_COPIES 8u
 #define STRANDS_PER_JOB 4u
+#define LANE_JOBS 16384u
+/*
+ * Over all lanes. A warp takes a flow's packets far more slowly than a burst of them arrives, so
+ * only a long queue holds enough different flows to keep all warps busy.
+ */
+#define GPU_LOOSE_JOBS (1u << 20)
 /* In a block. */
 #define GPU_GROUPS (WPL_SLICE / 32)
 
@@ -33,16 +39,33 @@ static uint32_t poll_ahead_of(const struct wpl_engine *engine)
 	return asked == WPL_SETTING_AUTO ? wpl_max(16 / engine->opts.lanes, 4) : (uint32_t)asked;
 }
 
+static bool holds_packets(const struct wpl_engine *engine)
+{
+	for (uint32_t i = 0; i < engine->n_places; i++)
+		if ((engine->places[i].module->flags & WPL_MODULE_DEFERS) &&
+		    !engine->places[i].rules->compiled.jobs_are_loose)
+			return true;
+	return false;
+}
+
 static uint32_t count_jobs(const struct wpl_engine *engine)
 {
-	uint32_t stages = wpl_count_stages(engine, WPL_MODULE_DEFERS);
-	uint32_t in_flight = depth_of(engine) * wpl_burst_packets(engine);
+	uint64_t asked = engine->values[WPL_SET_JOBS_MAX];
 
-	if (!stages)
+	if (!wpl_count_stages(engine, WPL_MODULE_DEFERS))
 		return 0;
-	/* An ordered lane never turns a job away, and twice the room keeps its search short. */
-	return rte_align32pow2(engine->opts.ordered ? 2 * in_flight
-	                                            : (uint32_t)engine->values[WPL_SET_JOBS_MAX]);
+	/*
+	 * An ordered lane never turns a job away, and twice the room keeps its search short.
+	 * However small its bursts, a tick may bring a whole slice of ghosts.
+	 */
+	if (engine->opts.ordered)
+		return rte_align32pow2(2 * depth_of(engine) *
+		                       wpl_max(wpl_burst_packets(engine), WPL_SLICE));
+	if (asked != WPL_SETTING_AUTO)
+		return rte_align32pow2((uint32_t)asked);
+	if (engine->kind == WPL_ENGINE_CPU || holds_packets(engine))
+		return LANE_JOBS;
+	return wpl_max(rte_align32prevpow2(GPU_LOOSE_JOBS / engine->opts.lanes), LANE_JOBS);
 }
 
 uint32_t wpl_engine_mbufs_needed(const struct wpl_engine *engine)
@@ -54,7 +77,8 @@ uint32_t wpl_engine_mbufs_needed(const struct wpl_engine *engine)
 	/* One burst more than the list holds: the one that is being sent or collected. */
 	in_lane = (depth_of(engine) + 1) * wpl_burst_packets(engine);
 	if (!engine->opts.ordered)
-		in_lane += 2 * WPL_MAX_PORT_BURST + count_jobs(engine) +
+		in_lane += 2 * WPL_MAX_PORT_BURST +
+		           (holds_packets(engine) ? count_jobs(engine) : 0) +
 		           (engine->opts.lanes > 1 ? WPL_INBOX_PACKETS : 0);
 	return in_lane * engine->opts.lanes;
 }
@@ -96,16 +120,18 @@ static void describe(struct wpl_engine *engine)
 }
 
 /* Every lane gets as many blocks as the next. By default half the GPU stays free for another
- * engine. */
+ * engine, unless jobs do heavy work. */
 static int plan_blocks(struct wpl_engine *engine, uint32_t *blocks)
 {
 	struct wpl_frame *frame = &engine->frame;
 	uint64_t asked = engine->values[WPL_SET_GPU_BLOCKS];
 	uint32_t kinds = frame->n_jobs ? 2 : 1;
+	bool has_workers = frame->worker_bytes;
 	uint32_t least = 1 + kinds * frame->n_lanes;
 	uint32_t room =
 		asked == WPL_SETTING_AUTO
-			? wpl_min(wpl_max(engine->gpu_capacity / 2, least), engine->gpu_vacant)
+			? wpl_min(wpl_max(engine->gpu_capacity / (has_workers ? 1 : 2), least),
+	                          engine->gpu_vacant)
 			: (uint32_t)asked;
 	uint32_t per_lane, teams;
 

@@ -46,7 +46,7 @@ static const struct wpl_setting tunables[WPL_N_TUNABLES] = {
 	[WPL_SET_POLL_AHEAD] = {"gpu.poll_ahead", "auto",
                                 "bursts of a lane that the GPU polls at once", NULL, 1,
                                 WPL_MAX_DEPTH},
-	[WPL_SET_JOBS_MAX] = {"jobs.max", "16384", "slow jobs and held packets in a lane", NULL, 16,
+	[WPL_SET_JOBS_MAX] = {"jobs.max", "auto", "slow jobs and held packets in a lane", NULL, 16,
                               1 << 22},
 	[WPL_SET_HOLD_AFTER_US] = {"jobs.hold_after_us", "100",
                                    "how long a burst waits for a job before holding its packet",

@@ -328,7 +328,10 @@ WPL_DP void wpl_job_collect(const struct wpl_ctx *ctx, struct wpl_pkt *pkt)
 WPL_DP void wpl_jobs_pace(const struct wpl_ctx *ctx)
 {
 	const uint32_t *backlog = &ctx->lane->state->backlog.value;
-	uint32_t most = wpl_max(ctx->frame->n_jobs / 4, WPL_SLICE);
+	const struct wpl_frame *frame = ctx->frame;
+	/* Every team of the lane may be about to add a slice's worth. */
+	uint32_t coming = wpl_min(frame->n_teams / frame->n_lanes * WPL_SLICE, frame->n_jobs / 2);
+	uint32_t most = wpl_max(frame->n_jobs / 4 * 3 - coming, WPL_SLICE);
 	uint64_t until;
 
 	if (wpl_rank() != 0 || wpl_load(backlog) <= most)

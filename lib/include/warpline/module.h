@@ -94,6 +94,8 @@ struct wpl_compiled {
 	/* Likewise, for each job and each group that runs jobs: see dp/jobs.h. */
 	uint32_t job_bytes;
 	uint32_t worker_bytes;
+	/* No packet of a live lane awaits its job. A reload must not change this. */
+	bool jobs_are_loose;
 	/* Optional. For each counter, what to add while these rules are loaded. Not freed. */
 	const uint64_t *counts;
 	/*

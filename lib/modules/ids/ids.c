@@ -175,6 +175,7 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 	int error = build_image(&compiler, out);
 
 	free_compiler(&compiler);
+	out->jobs_are_loose = !compiler.prevents;
 	out->wants = WPL_WANT_VIEWS | WPL_WANT_STREAMS | WPL_WANT_BUILTIN_NAMES |
 	             (compiler.prevents ? WPL_WANT_PREVENTION : 0);
 	if (!error)
