@@ -142,7 +142,7 @@ static void mark_long_key(struct wpl_literal_set *set, const struct wpl_literal 
 	uint32_t *filter = table(set, set->filter);
 	uint32_t *word = &filter[key_hash(literal, entry->key_at, 4) >> set->filter_shift];
 
-	for (uint32_t which = 0; which < 2; which++)
+	for (uint32_t which = 0; which < WPL_LITERAL_BITS; which++)
 		*word |= 1u << wpl_literal_bit(entry->hash, wpl_literal_key_width(literal), which);
 }
 

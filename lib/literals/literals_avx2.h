@@ -42,7 +42,8 @@ WPL_AVX2 uint32_t wpl_literals_avx2_has(__m256i words, __m256i hashes, int width
 
 	return wpl_literals_avx2_signs(
 		wpl_literals_avx2_bit(words, _mm256_srli_epi32(hashes, shift)) &
-		wpl_literals_avx2_bit(words, _mm256_srli_epi32(hashes, shift + 5)));
+		wpl_literals_avx2_bit(words, _mm256_srli_epi32(hashes, shift + 5)) &
+		wpl_literals_avx2_bit(words, _mm256_srli_epi32(hashes, shift + 10)));
 }
 
 WPL_AVX2 __m256i wpl_literals_avx2_mix(__m256i windows, uint32_t factor)
@@ -93,7 +94,7 @@ wpl_literals_sift_avx2(const struct wpl_literal_search *search, struct wpl_liter
 			break;
 	}
 	cursor->base = base;
-	cursor->candidates = found;
+	cursor->candidates[0] = found;
 }
 
 #endif

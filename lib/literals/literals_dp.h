@@ -86,6 +86,46 @@ WPL_DP void wpl_literals_settle(struct wpl_literal_scan *scan,
 	}
 }
 
+/* Ask for a line of the buffer in each thread, so that later steps find it near. */
+WPL_DP void wpl_literals_prefetch(const struct wpl_literal_search *search, uint32_t at)
+{
+#if WPL_ON_GPU
+	at += 32 * wpl_group_rank();
+	if (at < search->len)
+		asm volatile("prefetch.L1 [%0];" ::"l"(search->data + at));
+#else
+	(void)search;
+	(void)at;
+#endif
+}
+
+/* Sift the rows from `base` on, which counts from the first step. Returns where the next begin. */
+WPL_DP uint32_t wpl_literals_sift_rows(const struct wpl_literal_search *search,
+                                       const struct wpl_literal_set *header,
+                                       struct wpl_literal_cursor *cursor, uint32_t base,
+                                       uint32_t end)
+{
+	uint32_t skew = wpl_literals_skew(search);
+
+	cursor->base = base - skew + wpl_group_rank() * WPL_LITERALS_STEP;
+#ifdef WPL_LITERALS_AVX2
+	if (__builtin_cpu_supports("avx2")) {
+		wpl_literals_sift_avx2(search, cursor, end);
+		base = cursor->base;
+		if (cursor->candidates[0] || base >= end)
+			return base + WPL_LITERALS_ROW;
+	}
+#endif
+	if (WPL_LITERALS_ROWS == 1 || end + skew - base <= WPL_LITERALS_ROW) {
+		wpl_literals_sift(search, header, cursor, 1, end);
+		return base + WPL_LITERALS_ROW;
+	}
+	base += WPL_LITERALS_ROWS * WPL_LITERALS_ROW;
+	wpl_literals_prefetch(search, base);
+	wpl_literals_sift(search, header, cursor, WPL_LITERALS_ROWS, end);
+	return base;
+}
+
 /* Collect the lowest ids from search.from on. */
 WPL_DP_CALL void wpl_literals_pass(struct wpl_literal_scan *scan)
 {
@@ -93,25 +133,20 @@ WPL_DP_CALL void wpl_literals_pass(struct wpl_literal_scan *scan)
 	scan->search.below = WPL_NONE;
 
 	struct wpl_literal_search search = scan->search;
+
+	wpl_literals_prefetch(&search, 0);
+
 	const struct wpl_literal_set set = *search.set;
-	struct wpl_literal_cursor cursor = {0, 0, 0, 0, 0, 0, WPL_NONE};
+	struct wpl_literal_cursor cursor = {0, {0}, 0, 0, 0, 0, WPL_NONE};
 	uint32_t end = search.len;
 
-	if (!set.count || search.offset > set.last)
+	if (!end || !set.count || search.offset > set.last)
 		return;
 	if (set.last - search.offset < end)
 		end = set.last - search.offset + 1;
-	for (uint32_t base = 0; base < end; base += WPL_GROUP * WPL_LITERALS_STEP) {
-		cursor.base = base + wpl_group_rank() * WPL_LITERALS_STEP;
-#ifdef WPL_LITERALS_AVX2
-		if (__builtin_cpu_supports("avx2")) {
-			wpl_literals_sift_avx2(&search, &cursor, end);
-			base = cursor.base;
-		}
-#endif
-		if (cursor.base < end && !cursor.candidates)
-			cursor.candidates = wpl_literals_sift(&search, &set, cursor.base);
-		if (WPL_LIKELY(!wpl_group_ballot(cursor.candidates != 0)))
+	for (uint32_t base = 0; base < end + wpl_literals_skew(&search);) {
+		base = wpl_literals_sift_rows(&search, &set, &cursor, base, end);
+		if (WPL_LIKELY(!wpl_group_ballot(wpl_literals_has_candidates(&cursor))))
 			continue;
 		wpl_literals_settle(scan, &search, &cursor);
 		search.below = scan->search.below;
@@ -120,8 +155,8 @@ WPL_DP_CALL void wpl_literals_pass(struct wpl_literal_scan *scan)
 
 /*
  * `data` may lie at any address, and must stay until the last id is taken. `offset` is that of its
- * first byte in the buffer that the literals' offsets and depths speak of; `offset + len` is less
- * than 4 GiB.
+ * first byte in the buffer that the literals' offsets and depths speak of; `len` is less than 2
+ * GiB, and `offset + len` less than 4.
  */
 WPL_DP void wpl_literals_begin(struct wpl_literal_scan *scan, const struct wpl_literal_set *set,
                                const uint8_t *data, uint32_t len, uint32_t offset)

@@ -36,7 +36,7 @@ struct WPL_ALIGNED(16) wpl_literal_set {
 	uint32_t last_short; /* the same for keys of 1 or 2 bytes */
 	/*
 	 * Keys of 4 and 8 bytes: 32-bit words. The first 4 bytes pick the word and the whole key
-	 * two bits in it, so one read serves both widths.
+	 * three bits in it, so one read serves both widths.
 	 */
 	uint32_t filter;
 	uint32_t filter_shift;
@@ -52,7 +52,8 @@ struct WPL_ALIGNED(16) wpl_literal_set {
 #define WPL_LITERAL_MIX 0x9e3779b1u
 #define WPL_LITERAL_MIX_LOW 0x2c1b3c6du
 #define WPL_LITERAL_MIX_HIGH 0x85ebca6bu
-#define WPL_LITERAL_BITS_AT(width) ((width) == 8 ? 22 : 4)
+#define WPL_LITERAL_BITS_AT(width) ((width) == 8 ? 17 : 0)
+#define WPL_LITERAL_BITS 3u
 
 /* `window` holds the key's first byte lowest. Bit 5 of each byte is ignored, and with it case. */
 WPL_DP uint32_t wpl_literal_hash(uint64_t window, uint32_t width)
@@ -66,7 +67,7 @@ WPL_DP uint32_t wpl_literal_hash(uint64_t window, uint32_t width)
 	                  : low * WPL_LITERAL_MIX_LOW + high * WPL_LITERAL_MIX_HIGH;
 }
 
-/* A key's two bits in its filter word, from parts of the hash that did not pick the word. */
+/* A key's bits in its filter word, from parts of the hash that did not pick the word. */
 WPL_DP uint32_t wpl_literal_bit(uint32_t hash, uint32_t width, uint32_t which)
 {
 	return hash >> (WPL_LITERAL_BITS_AT(width) + 5 * which) & 31;

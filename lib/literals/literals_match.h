@@ -8,9 +8,15 @@
 
 #define WPL_LITERALS_STEP 8u
 
+/* A row is a step for each thread of the group. */
+#define WPL_LITERALS_ROW (WPL_GROUP * WPL_LITERALS_STEP)
+
+/* On the GPU a read takes about a microsecond, so those of several rows are made together. */
 #if WPL_ON_GPU
+#define WPL_LITERALS_ROWS 4u
 #define WPL_LITERALS_UNROLL _Pragma("unroll")
 #else
+#define WPL_LITERALS_ROWS 1u
 #define WPL_LITERALS_UNROLL _Pragma("GCC unroll 8")
 #endif
 
@@ -24,9 +30,10 @@ struct wpl_literal_search {
 };
 
 struct wpl_literal_cursor {
-	uint32_t base;
-	/* Bit 8 w + i: a key of 2^w bytes may start at base + i. */
-	uint32_t candidates;
+	uint32_t base; /* of its step in the first row; the very first may wrap below 0 */
+	/* Bit 8 w + i: a key of 2^w bytes may start i bytes into the step. One word for each row.
+	 */
+	uint32_t candidates[WPL_LITERALS_ROWS];
 	/* The candidate in hand, and what is left of its bucket. */
 	uint32_t at;
 	uint32_t hash;
@@ -66,6 +73,25 @@ WPL_DP uint64_t wpl_literals_window(const struct wpl_literal_search *search, uin
 	return window;
 }
 
+/* On the GPU, steps start at aligned addresses: this far before the buffer. */
+WPL_DP uint32_t wpl_literals_skew(const struct wpl_literal_search *search)
+{
+	return WPL_ON_GPU ? (uint32_t)((uintptr_t)search->data % 8) : 0;
+}
+
+/* The window at the start of a step, without a branch on the GPU. The buffer is not empty. */
+WPL_DP uint64_t wpl_literals_step(const struct wpl_literal_search *search, uint32_t base)
+{
+#if WPL_ON_GPU
+	uint32_t skew = wpl_literals_skew(search);
+
+	return ((const uint64_t *)(search->data -
+	                           skew))[wpl_min(base + skew, search->len - 1 + skew) / 8];
+#else
+	return wpl_literals_window(search, base);
+#endif
+}
+
 /* The window that starts `i` bytes into `low`. */
 WPL_DP uint64_t wpl_literals_slide(uint64_t low, uint64_t high, uint32_t i)
 {
@@ -75,7 +101,7 @@ WPL_DP uint64_t wpl_literals_slide(uint64_t low, uint64_t high, uint32_t i)
 WPL_DP uint32_t wpl_literals_filter_has(uint32_t word, uint32_t hash, uint32_t width)
 {
 	return word >> wpl_literal_bit(hash, width, 0) & word >> wpl_literal_bit(hash, width, 1) &
-	       1;
+	       word >> wpl_literal_bit(hash, width, 2) & 1;
 }
 
 WPL_DP uint32_t wpl_literals_sift_long(const uint32_t *filter, uint32_t shift, uint64_t low,
@@ -129,25 +155,57 @@ WPL_DP uint32_t wpl_literals_short_candidates(const struct wpl_literal_set *head
 	return positions * ((header->key_widths & 1) | (header->key_widths & 2) << 7);
 }
 
-/* The candidates at WPL_LITERALS_STEP positions. `header` is a copy that stays in registers. */
-WPL_DP uint32_t wpl_literals_sift(const struct wpl_literal_search *search,
-                                  const struct wpl_literal_set *header, uint32_t base)
+/*
+ * Find the candidates of `rows` steps, a row apart, that start before `end`. `rows` is a constant,
+ * and `header` a copy that stays in registers.
+ */
+WPL_DP void wpl_literals_sift(const struct wpl_literal_search *search,
+                              const struct wpl_literal_set *header,
+                              struct wpl_literal_cursor *cursor, uint32_t rows, uint32_t end)
 {
-	uint64_t low = wpl_literals_window(search, base);
-	uint64_t high = wpl_literals_window(search, base + 8);
-	uint32_t offset = search->offset + base;
-	uint32_t candidates = 0;
+	const uint32_t *filter = (const uint32_t *)wpl_literals_table(search->set, header->filter);
+	uint32_t skew = wpl_literals_skew(search);
+	/* Of the step's first byte that is in the buffer. */
+	uint32_t first = wpl_max(cursor->base + skew, skew) - skew;
+	uint64_t low[WPL_LITERALS_ROWS];
+	uint64_t high[WPL_LITERALS_ROWS];
 
-	if (header->key_widths & (4 | 8))
-		candidates = wpl_literals_sift_long(
-			(const uint32_t *)wpl_literals_table(search->set, header->filter),
-			header->filter_shift, low, high);
-	if (wpl_literals_has_short(header, offset))
-		candidates |= wpl_literals_short_candidates(
-			header,
-			wpl_literals_sift_short(wpl_literals_pairs(search->set, header, offset),
-		                                low, high));
-	return candidates;
+	WPL_LITERALS_UNROLL
+	for (uint32_t row = 0; row < rows; row++) {
+		low[row] = wpl_literals_step(search, cursor->base + row * WPL_LITERALS_ROW);
+		high[row] = wpl_literals_step(search, cursor->base + row * WPL_LITERALS_ROW + 8);
+	}
+	if (header->key_widths & (4 | 8)) {
+		WPL_LITERALS_UNROLL
+		for (uint32_t row = 0; row < rows; row++)
+			cursor->candidates[row] = wpl_literals_sift_long(
+				filter, header->filter_shift, low[row], high[row]);
+	}
+	if (wpl_literals_has_short(header, search->offset + first)) {
+		WPL_LITERALS_UNROLL
+		for (uint32_t row = 0; row < rows; row++) {
+			uint32_t offset = search->offset +
+			                  (row ? cursor->base + row * WPL_LITERALS_ROW : first);
+			const uint32_t *pairs = wpl_literals_pairs(search->set, header, offset);
+
+			cursor->candidates[row] |= wpl_literals_short_candidates(
+				header, wpl_literals_sift_short(pairs, low[row], high[row]));
+		}
+	}
+	WPL_LITERALS_UNROLL
+	for (uint32_t row = 0; row < rows; row++)
+		if (cursor->base + skew + row * WPL_LITERALS_ROW >= end + skew)
+			cursor->candidates[row] = 0;
+}
+
+WPL_DP bool wpl_literals_has_candidates(const struct wpl_literal_cursor *cursor)
+{
+	uint32_t any = 0;
+
+	WPL_LITERALS_UNROLL
+	for (uint32_t row = 0; row < WPL_LITERALS_ROWS; row++)
+		any |= cursor->candidates[row];
+	return any;
 }
 
 /* 'A' to 'Z' become lower case, in all 8 bytes. */
@@ -186,9 +244,19 @@ WPL_DP void wpl_literals_take_candidate(const struct wpl_literal_search *search,
 {
 	const struct wpl_literal_set *set = search->set;
 	const uint32_t *bucket = (const uint32_t *)wpl_literals_table(set, set->buckets);
-	uint32_t bit = wpl_lowest_bit(cursor->candidates);
 
-	cursor->candidates &= cursor->candidates - 1;
+	/* The rows move up, since registers cannot be indexed. */
+	while (!cursor->candidates[0]) {
+		WPL_LITERALS_UNROLL
+		for (uint32_t row = 1; row < WPL_LITERALS_ROWS; row++)
+			cursor->candidates[row - 1] = cursor->candidates[row];
+		cursor->candidates[WPL_LITERALS_ROWS - 1] = 0;
+		cursor->base += WPL_LITERALS_ROW;
+	}
+
+	uint32_t bit = wpl_lowest_bit(cursor->candidates[0]);
+
+	cursor->candidates[0] &= cursor->candidates[0] - 1;
 	cursor->at = cursor->base + bit % 8;
 	cursor->hash = wpl_literal_hash(wpl_literals_window(search, cursor->at), 1u << bit / 8);
 	bucket += cursor->hash >> set->bucket_shift;
@@ -204,7 +272,7 @@ WPL_DP uint32_t wpl_literals_find(const struct wpl_literal_search *search,
 		(const struct wpl_literal_entry *)wpl_literals_table(search->set,
 	                                                             search->set->entries);
 
-	while (cursor->entry < cursor->entries_end || cursor->candidates) {
+	while (cursor->entry < cursor->entries_end || wpl_literals_has_candidates(cursor)) {
 		if (cursor->entry == cursor->entries_end)
 			wpl_literals_take_candidate(search, cursor);
 		if (cursor->entry == cursor->entries_end)
