@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-"""Random rules and random buffers over a few letters, so that conditions often just hold or fail."""
+"""Random rules and random buffers over a few letters, so that conditions just hold or fail."""
 
 import random
 
@@ -10,17 +10,19 @@ import wire
 from wire import CLIENT, TCP, UDP
 
 LETTERS = b"abAB1\x02"
-# How a rule begins, and what carries its bytes.
+# How a rule begins; and the transport or the HTTP buffer that carries its bytes.
 CARRIERS = [
-    ("udp any any -> any any (", lambda data, rng: (UDP, [(CLIENT, data)])),
-    ("tcp any any -> any any (flow:established;", lambda data, rng: (TCP, [(CLIENT, data)])),
-    ("http any any -> any any (http.user_agent;", lambda data, rng: http("http.user_agent", data, rng)),
-    ("http any any -> any any (http.request_body;", lambda data, rng: http("http.request_body", data, rng)),
-]  # fmt: skip
+    ("udp any any -> any any (", UDP),
+    ("tcp any any -> any any (flow:established;", TCP),
+    ("http any any -> any any (http.user_agent;", "http.user_agent"),
+    ("http any any -> any any (http.request_body;", "http.request_body"),
+]
 
 
-def http(buffer, data, rng):
-    return TCP, list(enumerate(http_messages.exchange({buffer: data}, False, rng)))
+def carry(carrier, data, rng):
+    if carrier in (UDP, TCP):
+        return carrier, [(CLIENT, data)]
+    return TCP, list(enumerate(http_messages.exchange({carrier: data}, False, rng)))
 
 
 def text(rng, least, most):
@@ -67,7 +69,7 @@ def make(n_rules, n_flows, seed):
         start = CARRIERS[sid % len(CARRIERS)][0].replace("any (", f"{7000 + sid % 40} (")
         rules.append(f"alert {start} {'; '.join(parts)}; sid:{sid};)\n")
     for number in range(n_flows):
-        proto, turns = CARRIERS[number % len(CARRIERS)][1](text(rng, 1, 10), rng)
+        proto, turns = carry(CARRIERS[number % len(CARRIERS)][1], text(rng, 1, 10), rng)
         hosts = tuple((first + number).to_bytes(4, "big") for first in (0x0A000001, 0x64400001))
         cases.append(
             generator.Case(

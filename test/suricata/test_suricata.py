@@ -117,7 +117,10 @@ class OwnRules(Comparison):
         self.assert_fires(rule.format(".js", 1) + rule.format(".txt", 2), wire.frames(dialogue))
 
     def test_isdataat_follows_its_content_into_the_buffer_of_a_later_modifier(self):
-        rule = 'alert http any any -> any any (content:"{}"; isdataat:!1,relative; http_uri; sid:{};)\n'
+        rule = (
+            'alert http any any -> any any (content:"{}"; isdataat:!1,relative; '
+            "http_uri; sid:{};)\n"
+        )
         dialogue = http_dialogue(b"GET /a.js.txt HTTP/1.0\r\n\r\n")
         self.assert_fires(rule.format(".txt", 1) + rule.format(".js", 2), wire.frames(dialogue))
 
