@@ -34,6 +34,7 @@ struct wpl_http_line {
 	uint16_t name, name_len;
 	uint16_t value, value_len;
 	uint16_t next; /* the line that goes on with this header, or 0 */
+	uint16_t last; /* of its header, in the first line */
 	uint16_t kind;
 };
 
@@ -44,6 +45,7 @@ struct wpl_http_head {
 	struct wpl_text authority;
 	struct wpl_http_line *lines;
 	uint32_t n_lines;
+	uint32_t current; /* the first line of the header that the last line belongs to */
 	uint32_t direction;
 	uint32_t flags;
 	uint32_t status;
@@ -206,13 +208,14 @@ WPL_DP void wpl_http_status_line(struct wpl_http_head *head)
 		head->problems |= WPL_PROTO_MALFORMED;
 }
 
-/* Add the next line to the end of the header that `earlier` belongs to. */
-WPL_DP void wpl_http_chain(const struct wpl_http_head *head, uint32_t earlier)
+/* Add the next line to the end of the current header. */
+WPL_DP void wpl_http_chain(const struct wpl_http_head *head)
 {
-	while (head->lines[earlier].next)
-		earlier = head->lines[earlier].next;
+	struct wpl_http_line *first = &head->lines[head->current],
+			     *last = &head->lines[first->last];
+
 	wpl_group_sync();
-	head->lines[earlier].next = (uint16_t)head->n_lines;
+	first->last = last->next = (uint16_t)head->n_lines;
 	wpl_group_sync();
 }
 
@@ -220,7 +223,7 @@ WPL_DP void wpl_http_split(struct wpl_http_head *head, struct wpl_text line, boo
 {
 	const struct wpl_http_line *lines = head->lines;
 	uint32_t n = head->n_lines, start = (uint32_t)(line.data - head->text.data);
-	uint32_t name = 0, name_end = 0, value = 0, earlier = n - 1;
+	uint32_t name = 0, name_end = 0, value = 0, earlier = head->current;
 	bool folded = n && wpl_is_blank(line.data[0]);
 	struct wpl_http_line entry;
 
@@ -240,7 +243,7 @@ WPL_DP void wpl_http_split(struct wpl_http_head *head, struct wpl_text line, boo
 		                 wpl_alike(head->text.data + lines[i].name, line.data + name,
 		                           name_end - name));
 	}
-	while ((!folded || !lines[earlier].value_len) && value < line.len &&
+	while ((!folded || !lines[n - 1].value_len) && value < line.len &&
 	       wpl_is_blank(line.data[value]))
 		value++;
 	while (!folds_on && line.len > value && wpl_is_blank(line.data[line.len - 1]))
@@ -250,10 +253,12 @@ WPL_DP void wpl_http_split(struct wpl_http_head *head, struct wpl_text line, boo
 	entry.value = (uint16_t)(start + value);
 	entry.value_len = (uint16_t)(line.len - value);
 	entry.next = 0;
+	entry.last = (uint16_t)n;
 	entry.kind = folded ? WPL_LINE_FOLDED : earlier < n ? WPL_LINE_REPEAT : WPL_LINE_NEW;
 	head->lines[n] = entry;
+	head->current = earlier;
 	if (earlier < n)
-		wpl_http_chain(head, earlier);
+		wpl_http_chain(head);
 	head->n_lines++;
 }
 
@@ -432,7 +437,7 @@ WPL_DP_CALL uint32_t wpl_http_head_parse(struct wpl_parser *p, struct wpl_text t
 	/* A byte is in the copy, in http.start, and in two more buffers at most. */
 	handle = wpl_draft_begin(
 		p, &head.draft,
-		4 * text.len + path.len + 32 * most +
+		4 * text.len + path.len + 36 * most +
 			2 * (WPL_HTTP_MAX_FILES + 1) * (uint32_t)sizeof(struct wpl_span) + 64);
 	if (!handle)
 		return 0;

@@ -103,7 +103,7 @@ class Case(unittest.TestCase):
         """
         expected = play(flows, **options)
         variants = []
-        for flow, result in zip(flows, expected):
+        for flow, result in zip(flows, expected, strict=True):
             size = sum(len(i.data) for i in flow)
             least = 1 + size // 3000
             variants.append((recut(flow, lambda n=least: n), result))
@@ -111,9 +111,11 @@ class Case(unittest.TestCase):
                 variants.append((recut(flow, lambda n=most: self.random.randint(1, n)), result))
         self.compare(variants, "cpu", options)
         if support.ENGINE == "cpu":
-            self.compare([*zip(flows, expected), *variants[2::3]][::as_warp], "warp", options)
+            self.compare(
+                [*zip(flows, expected, strict=True), *variants[2::3]][::as_warp], "warp", options
+            )
         else:
-            self.compare([*zip(flows, expected), *variants], "gpu", options)
+            self.compare([*zip(flows, expected, strict=True), *variants], "gpu", options)
         return expected
 
     def compare(self, variants, player, options):

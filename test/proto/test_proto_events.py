@@ -23,7 +23,7 @@ class Events(support.Case):
 
     def run_on(self, flows, *args, rules=None, segment_bytes=1400):
         ports = range(10000, 10000 + len(flows))
-        each = (samples.frames_of(*pair, segment_bytes) for pair in zip(flows, ports))
+        each = (samples.frames_of(*pair, segment_bytes) for pair in zip(flows, ports, strict=True))
         self.frames = [frame for frames in each for frame in frames]
         if rules:
             args = *args, "--ids", self.file("test.rules", rules)

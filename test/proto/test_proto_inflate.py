@@ -81,7 +81,7 @@ class Inflate(parsers.Case):
             copy[self.random.randrange(2, self.random.choice([60, len(copy)]))] ^= 0x24
             damaged.append(bytes(copy))
         results = self.parse_all([download(copy) for copy in damaged], as_warp=3)
-        for copy, result in zip(damaged, results):
+        for copy, result in zip(damaged, results, strict=True):
             data, failed = unpack_until_error(copy)
             ours = b"".join(result.buffer("file.data"))
             self.assertEqual(ours[: len(data)], data)

@@ -23,7 +23,8 @@ class Smtp(parsers.Case):
         self.assertEqual([unit["tx"] for unit in result.units], [0, 0, 0, 2, 2, 2, 2])
 
     def test_base64_in_lines_of_any_length(self):
-        head = b'EHLO a\r\nDATA\r\nContent-Type: x/y;\r\n name="f"\r\nContent-Transfer-Encoding: BASE64'
+        head = b'EHLO a\r\nDATA\r\nContent-Type: x/y;\r\n name="f"\r\n'
+        head += b"Content-Transfer-Encoding: BASE64"
         result = self.parse(client(head + b"\r\n\r\nYWJjZ\r\nG V\nmZw==YQ==\r\n.\r\n"))
         self.assertEqual(result.buffer("file.data"), [b"abcdefga"])
 

@@ -60,7 +60,7 @@ HEADERS = [
 
 
 def flows_of(path):
-    """The DNS exchanges of a capture, and its connections from their handshake to their first hole."""
+    """The DNS exchanges of a capture, and its connections up to their first hole."""
     fields = "tcp.stream udp.stream tcp.srcport tcp.dstport udp.srcport udp.dstport tcp.flags"
     fields += " tcp.seq tcp.payload udp.payload"
     command = ["tshark", "-r", path, "-Y", "!icmp && !icmpv6", "-T", "fields", "-E", "occurrence=l"]
@@ -110,10 +110,12 @@ class Suricata(support.Case):
     def compare(self, flows):
         results = parsers.play(flows)
         ports = range(FIRST_PORT, FIRST_PORT + len(flows))
-        rules = dict(rule for pair in zip(results, ports) for rule in rules_of(*pair))
+        rules = dict(rule for pair in zip(results, ports, strict=True) for rule in rules_of(*pair))
         self.file("test.rules", "".join(f"{r} sid:{i + 1};)\n" for i, r in enumerate(rules)))
         self.file("suricata.yaml", SETTINGS)
-        self.capture([frame for pair in zip(flows, ports) for frame in samples.frames_of(*pair)])
+        self.capture(
+            [frame for pair in zip(flows, ports, strict=True) for frame in samples.frames_of(*pair)]
+        )
         command = "suricata -c suricata.yaml -S test.rules -r in.pcap -l . -k none --runmode single"
         subprocess.run(command.split(), cwd=self.dir, stdout=subprocess.DEVNULL, check=True)
         events = support.read_json_lines(self.dir / "eve.json")
@@ -126,7 +128,7 @@ class Suricata(support.Case):
                 port = max(e["src_port"], e["dest_port"])
                 e[e["event_type"]].pop("from_proto", None)
                 theirs[port, json.dumps(e[e["event_type"]], sort_keys=True)] += 1
-        for port, result in zip(ports, results):
+        for port, result in zip(ports, results, strict=True):
             for record in (r for kind in ("http", "dns", "tls") for r in result.records(kind)):
                 ours[port, json.dumps(record, sort_keys=True)] += 1
         self.assertEqual(sorted(ours - theirs), sorted(theirs - ours))
