@@ -83,7 +83,9 @@ WPL_DP uint32_t wpl_heap_pop(const struct wpl_parser *p, uint32_t size, uint32_t
 		if (!filled)
 			return 0;
 		if (wpl_group_rank() == wpl_lowest_bit(filled)) {
-			wpl_acquire(); /* pairs with the release in wpl_block_free() */
+			/* The link is found through the head, which orders it after the release in
+			 * wpl_block_free(). An acquire would empty the cache of other groups too.
+			 */
 			if (wpl_compare_swap64(stack, head,
 			                       wpl_stack_head(head, wpl_load(wpl_block_link(
 									    p, (uint32_t)head)))))
@@ -139,9 +141,9 @@ WPL_DP_CALL void wpl_block_free(const struct wpl_parser *p, uint32_t *owned)
 
 	if (!handle)
 		return;
+	wpl_group_sync();
 	*owned = 0;
 	stack = wpl_heap_stack(p, handle % WPL_HEAP_SIZES, 0, 0);
-	wpl_group_sync();
 	if (wpl_group_rank() == 0) {
 		wpl_heap_forbid(wpl_block(p, handle), wpl_block_room(handle));
 		do {
@@ -179,8 +181,8 @@ WPL_DP_CALL bool wpl_pending_add(struct wpl_parser *p, struct wpl_proto_side *si
 	if (!wpl_pending_reserve(p, side, side->pending_len + len))
 		return false;
 	wpl_copy_bytes(wpl_block(p, side->pending) + side->pending_len, data, len);
-	side->pending_len += len;
 	wpl_group_sync();
+	side->pending_len += len;
 	return true;
 }
 

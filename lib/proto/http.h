@@ -58,7 +58,13 @@ WPL_DP_CALL uint32_t wpl_http_find_empty_line(struct wpl_proto_side *side, const
                                               uint32_t len)
 {
 	for (uint32_t at = 0; at < len;) {
-		uint32_t end = wpl_find_byte(data, at, len, '\n');
+		uint32_t end;
+
+		/* A group skips the line breaks that text follows. */
+		if (WPL_GROUP > 1 && side->inner_len == WPL_LINE_TEXT && len - at > 3) {
+			WPL_FIND(at, i, at, len - 3, data[i] == '\n' && data[i + 1] <= '\r');
+		}
+		end = wpl_find_byte(data, at, len, '\n');
 
 		if (end > at)
 			side->inner_len = side->inner_len == WPL_LINE_EMPTY && end == at + 1 &&

@@ -9,6 +9,8 @@
 #ifndef WPL_PROTO_HTTP_BODY_H
 #define WPL_PROTO_HTTP_BODY_H
 
+#include <assert.h>
+
 #include "http_head.h"
 #include "inflate.h"
 
@@ -18,6 +20,8 @@
 #define WPL_BODY_DEFLATE 4u /* "deflate", which is sent bare or wrapped */
 #define WPL_BODY_GZIP 8u
 #define WPL_BODY_LAYERED 16u /* compressed twice */
+
+static_assert(WPL_GROUP == 1 || sizeof(struct wpl_codes) <= sizeof(struct wpl_near), "too large");
 
 /* DEFLATE reaches 1,032; text seldom passes 20. */
 #define WPL_BOMB_RATIO 256u
@@ -81,6 +85,7 @@ WPL_DP_CALL bool wpl_body_inflate(struct wpl_parser *p, struct wpl_proto_side *s
 	struct wpl_inflation z;
 
 	z.inflater = (struct wpl_inflater *)wpl_block(p, side->inflater);
+	z.codes = WPL_GROUP > 1 ? (struct wpl_codes *)p->near : &z.inflater->codes;
 	z.in = packed.data;
 	z.in_at = 0;
 	z.in_len = packed.len;

@@ -40,7 +40,8 @@ struct wpl_http_line {
 
 struct wpl_http_head {
 	struct wpl_draft draft;
-	struct wpl_text text; /* the message's own copy */
+	struct wpl_text
+		text; /* a copy: the message's own, which is its first bytes, or a near one */
 	struct wpl_text first_line;
 	struct wpl_text authority;
 	struct wpl_http_line *lines;
@@ -124,12 +125,27 @@ WPL_DP uint32_t wpl_http_field(const uint8_t *name, uint32_t len, uint32_t direc
 		WPL_HEADER("transfer-encoding", WPL_BUF_BOTH_WAYS, WPL_FIELD_TRANSFER_ENCODING),
 	};
 #undef WPL_HEADER
-	uint32_t n = sizeof(known) / sizeof(known[0]), found;
+	uint32_t n = sizeof(known) / sizeof(known[0]), found, odd;
 
+	if (!len || len > sizeof(known[0].name))
+		return WPL_FIELDS;
+	/* The length and both ends tell these names apart. */
 	WPL_FIND(found, i, 0, n,
-	         known[i].len == len && (known[i].directions >> direction & 1) &&
-	                 wpl_alike(name, (const uint8_t *)known[i].name, len));
-	return found < n ? known[found].field : (uint32_t)WPL_FIELDS;
+	         known[i].len == len && known[i].name[0] == wpl_to_lower(name[0]) &&
+	                 known[i].name[len - 1] == wpl_to_lower(name[len - 1]));
+	if (found == n || !(known[found].directions >> direction & 1))
+		return WPL_FIELDS;
+	WPL_FIND(odd, i, 0, len, known[found].name[i] != wpl_to_lower(name[i]));
+	return odd == len ? known[found].field : (uint32_t)WPL_FIELDS;
+}
+
+/* The field is a part of the head's text. */
+WPL_DP void wpl_http_name(struct wpl_http_head *head, uint32_t field, const uint8_t *data,
+                          uint32_t len)
+{
+	wpl_draft_set(&head->draft, field,
+	              (uint32_t)sizeof(struct wpl_message) + (uint32_t)(data - head->text.data),
+	              len);
 }
 
 /* The line at `*at` without its ending, which is stepped over. */
@@ -161,8 +177,8 @@ WPL_DP void wpl_http_request_line(struct wpl_http_head *head)
 	uint32_t at = 0, last = line.len;
 	struct wpl_text method = wpl_next_word(line, &at);
 
-	wpl_draft_name(draft, WPL_BUF_HTTP_REQUEST_LINE, line.data, line.len);
-	wpl_draft_name(draft, WPL_BUF_HTTP_METHOD, method.data, method.len);
+	wpl_http_name(head, WPL_BUF_HTTP_REQUEST_LINE, line.data, line.len);
+	wpl_http_name(head, WPL_BUF_HTTP_METHOD, method.data, method.len);
 	if (wpl_text_is(method, WPL_TEXT("HEAD")))
 		head->flags = WPL_HTTP_IS_HEAD;
 	else if (wpl_text_is(method, WPL_TEXT("CONNECT")))
@@ -177,11 +193,11 @@ WPL_DP void wpl_http_request_line(struct wpl_http_head *head)
 	while (last > at && !wpl_is_white(line.data[last - 1]))
 		last--;
 	if (last > at) {
-		wpl_draft_name(draft, WPL_BUF_HTTP_PROTOCOL, line.data + last, line.len - last);
+		wpl_http_name(head, WPL_BUF_HTTP_PROTOCOL, line.data + last, line.len - last);
 		for (target.len = last - at; wpl_is_white(target.data[target.len - 1]);)
 			target.len--;
 	}
-	wpl_draft_name(draft, WPL_BUF_HTTP_URI_RAW, target.data, target.len);
+	wpl_http_name(head, WPL_BUF_HTTP_URI_RAW, target.data, target.len);
 	if (head->flags == WPL_HTTP_IS_CONNECT && target.data[0] != '/')
 		head->authority = target;
 	else
@@ -190,17 +206,16 @@ WPL_DP void wpl_http_request_line(struct wpl_http_head *head)
 
 WPL_DP void wpl_http_status_line(struct wpl_http_head *head)
 {
-	struct wpl_draft *draft = &head->draft;
 	struct wpl_text line = head->first_line;
 	uint32_t at = 0;
 	struct wpl_text protocol = wpl_next_word(line, &at), code = wpl_next_word(line, &at);
 
-	wpl_draft_name(draft, WPL_BUF_HTTP_RESPONSE_LINE, line.data, line.len);
-	wpl_draft_name(draft, WPL_BUF_HTTP_PROTOCOL, protocol.data, protocol.len);
+	wpl_http_name(head, WPL_BUF_HTTP_RESPONSE_LINE, line.data, line.len);
+	wpl_http_name(head, WPL_BUF_HTTP_PROTOCOL, protocol.data, protocol.len);
 	if (code.len)
-		wpl_draft_name(draft, WPL_BUF_HTTP_STAT_CODE, code.data, code.len);
+		wpl_http_name(head, WPL_BUF_HTTP_STAT_CODE, code.data, code.len);
 	if (at < line.len)
-		wpl_draft_name(draft, WPL_BUF_HTTP_STAT_MSG, line.data + at, line.len - at);
+		wpl_http_name(head, WPL_BUF_HTTP_STAT_MSG, line.data + at, line.len - at);
 	for (uint32_t i = 0; i < code.len && head->status < 1000; i++)
 		head->status = wpl_is_decimal(code.data[i]) ? head->status * 10 + code.data[i] - '0'
 		                                            : 1000;
@@ -356,17 +371,20 @@ WPL_DP void wpl_http_write_host(struct wpl_http_head *head)
 	struct wpl_draft *draft = &head->draft;
 	struct wpl_text host = head->authority.data ? head->authority
 	                                            : wpl_draft_field(draft, WPL_BUF_HTTP_HOST_RAW);
-	uint32_t colon, at = draft->used;
+	uint32_t colon, at;
 
 	if (!host.len)
 		return;
 	colon = host.data[0] == '[' ? wpl_find_byte(host.data, 0, host.len, ']') : 0;
 	colon = wpl_find_byte(host.data, colon, host.len, ':');
 	if (colon < host.len)
-		wpl_draft_name(draft, WPL_FIELD_PORT, host.data + colon + 1, host.len - colon - 1);
+		wpl_draft_set(draft, WPL_FIELD_PORT,
+		              wpl_draft_add(draft, host.data + colon + 1, host.len - colon - 1),
+		              host.len - colon - 1);
 	while (colon && (wpl_is_white(host.data[colon - 1]) ||
 	                 (head->authority.data && host.data[colon - 1] == '.')))
 		colon--;
+	at = draft->used;
 	WPL_SPREAD(i, colon)
 		*wpl_draft_at(draft, at + i) = wpl_to_lower(host.data[i]);
 	draft->used += colon;
@@ -421,6 +439,20 @@ WPL_DP uint32_t wpl_count_lines(struct wpl_text text)
 	return wpl_group_sum(count);
 }
 
+/* Give the head its text and room for its lines. `near` already holds the text, or is NULL. */
+WPL_DP void wpl_http_place(struct wpl_http_head *head, struct wpl_text text, uint32_t most,
+                           uint8_t *near)
+{
+	uint32_t copy = wpl_draft_add(&head->draft, text.data, text.len),
+		 after = (text.len + 7) & ~7u;
+	uint32_t bytes = most * (uint32_t)sizeof(*head->lines);
+
+	head->text = wpl_text_of(near ? near : wpl_draft_at(&head->draft, copy), text.len);
+	head->lines = (struct wpl_http_line *)(near && after + bytes <= WPL_NEAR_BYTES
+	                                               ? near + after
+	                                               : wpl_draft_room(&head->draft, bytes));
+}
+
 /*
  * Make the message of a head, which may be cut short or empty, and return its block or 0. A
  * response is given its request, if there is one.
@@ -429,9 +461,17 @@ WPL_DP_CALL uint32_t wpl_http_head_parse(struct wpl_parser *p, struct wpl_text t
                                          uint32_t direction, const struct wpl_message *request)
 {
 	struct wpl_text path = wpl_field_of(request, WPL_FIELD_PATH);
-	uint32_t most = wpl_min(wpl_count_lines(text), WPL_HTTP_MAX_LINES), at = 0, handle;
+	bool near = WPL_GROUP > 1 && text.len <= WPL_NEAR_BYTES;
+	uint32_t most, at = 0, handle;
 	struct wpl_http_head head;
 
+	if (near) {
+		wpl_group_sync();
+		wpl_copy_bytes((uint8_t *)p->near, text.data, text.len);
+		wpl_group_sync();
+		text.data = (const uint8_t *)p->near;
+	}
+	most = wpl_min(wpl_count_lines(text), WPL_HTTP_MAX_LINES);
 	memset(&head, 0, sizeof(head));
 	head.direction = direction;
 	/* A byte is in the copy, in http.start, and in two more buffers at most. */
@@ -441,17 +481,13 @@ WPL_DP_CALL uint32_t wpl_http_head_parse(struct wpl_parser *p, struct wpl_text t
 			2 * (WPL_HTTP_MAX_FILES + 1) * (uint32_t)sizeof(struct wpl_span) + 64);
 	if (!handle)
 		return 0;
-	head.text = wpl_text_of(
-		wpl_draft_at(&head.draft, wpl_draft_add(&head.draft, text.data, text.len)),
-		text.len);
-	head.lines = (struct wpl_http_line *)wpl_draft_room(&head.draft,
-	                                                    most * (uint32_t)sizeof(*head.lines));
+	wpl_http_place(&head, text, most, near ? (uint8_t *)p->near : NULL);
 	wpl_group_sync();
 	if (text.len) {
 		head.first_line = wpl_next_line(head.text, &at);
 		if (at < text.len)
-			wpl_draft_name(&head.draft, WPL_BUF_HTTP_HEADER_RAW, head.text.data + at,
-			               text.len - at);
+			wpl_http_name(&head, WPL_BUF_HTTP_HEADER_RAW, head.text.data + at,
+			              text.len - at);
 		if (direction)
 			wpl_http_status_line(&head);
 		else

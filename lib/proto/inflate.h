@@ -53,9 +53,7 @@ struct wpl_inflate_state {
 
 struct wpl_inflater {
 	struct wpl_inflate_state state;
-	struct wpl_code codes[2];
-	uint8_t lengths[WPL_CODE_MAX_SYMBOLS + 32];
-	uint8_t length_lengths[24];
+	struct wpl_codes codes;
 	struct wpl_match matches[WPL_GROUP > 1 ? WPL_WIDE_MATCHES : 1];
 };
 
@@ -63,6 +61,7 @@ struct wpl_inflater {
 struct wpl_inflation {
 	struct wpl_inflate_state state;
 	struct wpl_inflater *inflater;
+	struct wpl_codes *codes; /* the inflater's, or room for a copy in near memory */
 	const uint8_t *in;
 	uint8_t *out;
 	uint32_t in_at, in_len;
@@ -86,6 +85,21 @@ WPL_DP bool wpl_bits_ready(struct wpl_inflation *z, uint32_t n)
 	for (; z->state.n_bits < n && z->in_at < z->in_len; z->state.n_bits += 8)
 		z->state.bits |= (uint64_t)z->in[z->in_at++] << z->state.n_bits;
 	return z->state.n_bits >= n;
+}
+
+/* Enough for any token, or else all there is. */
+WPL_DP void wpl_bits_refill(struct wpl_inflation *z)
+{
+	uint32_t bytes = (63 - z->state.n_bits) / 8;
+
+	if (z->in_len - z->in_at < 8) {
+		wpl_bits_ready(z, WPL_TOKEN_MAX_BITS);
+		return;
+	}
+	z->state.bits |= (wpl_eight_at(z->in + z->in_at) & (((uint64_t)1 << bytes * 8) - 1))
+	                 << z->state.n_bits;
+	z->state.n_bits += bytes * 8;
+	z->in_at += bytes;
 }
 
 WPL_DP uint32_t wpl_bits_take(struct wpl_inflation *z, uint32_t n)
@@ -174,11 +188,11 @@ WPL_DP bool wpl_inflate_gzip_field(struct wpl_inflation *z)
 
 WPL_DP bool wpl_inflate_codes(struct wpl_inflation *z, uint32_t n_literals, uint32_t n_distances)
 {
-	struct wpl_inflater *f = z->inflater;
-	bool valid = wpl_code_build(&f->codes[0], WPL_ALPHABET_LITERALS, f->lengths, n_literals) &&
-	             wpl_code_build(&f->codes[1], WPL_ALPHABET_DISTANCES, f->lengths + n_literals,
+	const uint8_t *lengths = z->codes->lengths;
+	bool valid = wpl_code_build(z->codes, WPL_ALPHABET_LITERALS, lengths, n_literals) &&
+	             wpl_code_build(z->codes, WPL_ALPHABET_DISTANCES, lengths + n_literals,
 	                            n_distances) &&
-	             f->lengths[256];
+	             lengths[256];
 
 	return wpl_inflate_go(z, valid ? WPL_INFLATE_TOKENS : WPL_INFLATE_INVALID, 0);
 }
@@ -188,9 +202,9 @@ WPL_DP bool wpl_inflate_fixed(struct wpl_inflation *z)
 	if (z->state.fixed_codes)
 		return wpl_inflate_go(z, WPL_INFLATE_TOKENS, 0);
 	z->state.fixed_codes = true;
-	WPL_SPREAD(i, WPL_CODE_MAX_SYMBOLS + 32)
-		z->inflater->lengths[i] = i < 144 ? 8 : i < 256 ? 9 : i < 280 ? 7 : i < 288 ? 8 : 5;
-	return wpl_inflate_codes(z, WPL_CODE_MAX_SYMBOLS, 32);
+	WPL_SPREAD(i, WPL_CODE_LITERALS + WPL_CODE_DISTANCES)
+		z->codes->lengths[i] = i < 144 ? 8 : i < 256 ? 9 : i < 280 ? 7 : i < 288 ? 8 : 5;
+	return wpl_inflate_codes(z, WPL_CODE_LITERALS, WPL_CODE_DISTANCES);
 }
 
 WPL_DP bool wpl_inflate_block(struct wpl_inflation *z)
@@ -265,47 +279,45 @@ WPL_DP bool wpl_inflate_counts(struct wpl_inflation *z)
 	                      0);
 }
 
-/* The code of the lengths borrows the distances' table. */
 WPL_DP bool wpl_inflate_length_code(struct wpl_inflation *z)
 {
 	static const uint8_t order[19] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
 	                                  11, 4,  12, 3, 13, 2, 14, 1, 15};
-	struct wpl_inflater *f = z->inflater;
 
 	for (; z->state.count < sizeof(order); z->state.count++) {
 		uint32_t bits = z->state.count < z->state.n_lengths ? 3 : 0;
 
 		if (!wpl_bits_ready(z, bits))
 			return false;
-		f->length_lengths[order[z->state.count]] = (uint8_t)wpl_bits_take(z, bits);
+		z->codes->length_lengths[order[z->state.count]] = (uint8_t)wpl_bits_take(z, bits);
 	}
-	return wpl_inflate_go(
-		z,
-		wpl_code_build(&f->codes[1], WPL_ALPHABET_LENGTHS, f->length_lengths, sizeof(order))
-			? WPL_INFLATE_LENGTHS
-			: WPL_INFLATE_INVALID,
-		0);
+	return wpl_inflate_go(z,
+	                      wpl_code_build(z->codes, WPL_ALPHABET_LENGTHS,
+	                                     z->codes->length_lengths, sizeof(order))
+	                              ? WPL_INFLATE_LENGTHS
+	                              : WPL_INFLATE_INVALID,
+	                      0);
 }
 
 WPL_DP bool wpl_inflate_lengths(struct wpl_inflation *z)
 {
 	struct wpl_inflate_state *s = &z->state;
-	uint8_t *lengths = z->inflater->lengths;
+	uint8_t *lengths = z->codes->lengths;
 	uint32_t total = s->n_literals + s->n_distances;
 
 	while (s->count < total) {
 		uint32_t entry, symbol, extra, repeat;
 
-		wpl_bits_ready(z, 14);
-		entry = wpl_code_lookup(&z->inflater->codes[1], WPL_ALPHABET_LENGTHS,
-		                        (uint32_t)s->bits);
-		symbol = entry >> 16;
+		if (s->n_bits < 14)
+			wpl_bits_refill(z);
+		entry = wpl_code_lookup(z->codes, true, (uint32_t)s->bits);
+		symbol = entry >> 8;
 		extra = symbol < 16 ? 0 : symbol == 18 ? 7 : symbol - 14;
 		if (entry % 16 + extra > s->n_bits)
 			return false;
 		wpl_bits_take(z, entry % 16);
 		repeat = wpl_bits_take(z, extra) + (symbol < 16 ? 1 : symbol == 18 ? 11 : 3);
-		if ((entry & WPL_ENTRY_INVALID) || repeat > total - s->count ||
+		if ((entry >> 4 & 15) == WPL_KIND_INVALID || repeat > total - s->count ||
 		    (symbol == 16 && !s->count))
 			return wpl_inflate_go(z, WPL_INFLATE_INVALID, 0);
 		if (symbol >= 16)
@@ -321,7 +333,7 @@ WPL_DP bool wpl_inflate_round(struct wpl_inflation *z)
 {
 	uint32_t bit = z->in_at * 8 - z->state.n_bits;
 	struct wpl_wide_inflation wide = {
-		z->inflater->codes,
+		z->codes,
 		z->inflater->matches,
 		z->in,
 		z->out,
@@ -342,23 +354,8 @@ WPL_DP bool wpl_inflate_round(struct wpl_inflation *z)
 	return wide.bit != bit;
 }
 
-WPL_DP void wpl_bits_refill(struct wpl_inflation *z)
-{
-	uint32_t bytes = (63 - z->state.n_bits) / 8;
-
-	if (z->in_len - z->in_at < 8) {
-		wpl_bits_ready(z, WPL_TOKEN_MAX_BITS);
-		return;
-	}
-	z->state.bits |= (wpl_eight_at(z->in + z->in_at) & (((uint64_t)1 << bytes * 8) - 1))
-	                 << z->state.n_bits;
-	z->state.n_bits += bytes * 8;
-	z->in_at += bytes;
-}
-
 WPL_DP bool wpl_inflate_tokens(struct wpl_inflation *z)
 {
-	const struct wpl_code *codes = z->inflater->codes;
 	bool wide = WPL_GROUP > 1;
 
 	while (z->out_len < z->out_limit) {
@@ -370,20 +367,21 @@ WPL_DP bool wpl_inflate_tokens(struct wpl_inflation *z)
 			if (z->state.step == WPL_INFLATE_INVALID)
 				break;
 		}
-		wpl_bits_refill(z);
-		token = wpl_token_decode(codes, z->state.bits);
+		if (WPL_GROUP == 1 || z->state.n_bits < WPL_TOKEN_MAX_BITS)
+			wpl_bits_refill(z);
+		token = wpl_token_decode(z->codes, z->state.bits);
 		if (token.bits > z->state.n_bits)
 			return false;
 		wpl_bits_take(z, token.bits);
-		if (!token.flags) {
+		if (!token.kind) {
 			z->out[z->out_len++] = (uint8_t)token.value;
-		} else if (token.flags == WPL_ENTRY_MATCH && token.distance <= z->out_len) {
+		} else if (token.kind < WPL_KIND_END && token.distance <= z->out_len) {
 			wpl_match_copy(z->out + z->out_len, token.value, token.distance);
 			z->out_len += token.value;
 		} else {
 			return wpl_inflate_go(z,
-			                      token.flags == WPL_ENTRY_END ? WPL_INFLATE_BLOCK
-			                                                   : WPL_INFLATE_INVALID,
+			                      token.kind == WPL_KIND_END ? WPL_INFLATE_BLOCK
+			                                                 : WPL_INFLATE_INVALID,
 			                      0);
 		}
 	}
@@ -418,16 +416,29 @@ WPL_DP bool wpl_inflate_step(struct wpl_inflation *z)
 	}
 }
 
+WPL_DP void wpl_codes_move(struct wpl_codes *to, const struct wpl_codes *from)
+{
+	wpl_group_sync();
+	if (to != from)
+		wpl_copy_bytes((uint8_t *)to, (const uint8_t *)from, sizeof(*to));
+	wpl_group_sync();
+}
+
 /* The caller fills in all but `state`, which it may read afterwards. */
 WPL_DP_CALL void wpl_inflate(struct wpl_inflation *call)
 {
 	struct wpl_inflation z = *call;
+	bool rebuilt = false;
 
 	z.state = z.inflater->state;
-	while (z.out_len < z.out_limit && wpl_inflate_step(&z))
-		;
+	if (z.state.step != WPL_INFLATE_WRAPPER)
+		wpl_codes_move(z.codes, &z.inflater->codes);
+	do
+		rebuilt = rebuilt || z.state.step != WPL_INFLATE_TOKENS;
+	while (z.out_len < z.out_limit && wpl_inflate_step(&z));
 	z.state.taken += z.in_at - call->in_at;
-	wpl_group_sync();
+	wpl_codes_move(rebuilt && z.state.step < WPL_INFLATE_DONE ? &z.inflater->codes : z.codes,
+	               z.codes);
 	z.inflater->state = z.state;
 	wpl_group_sync();
 	*call = z;

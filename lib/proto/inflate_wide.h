@@ -7,21 +7,27 @@
  * Wiseman, 2003). So each thread takes a stretch of the input and guesses that a token starts
  * there. It then starts again where its neighbour ended, until all agree: mostly twice, and at
  * worst once for each thread, which costs what one thread alone would. Sums then place every
- * stretch's output. Literals are written at once, and matches are listed and copied in order.
+ * stretch's output. Literals are written at once, and matches are listed and copied in waves.
+ *
+ * A load from device memory costs as much as a hundred instructions, so a stretch is held in
+ * registers, and the codes in near memory.
  */
 #ifndef WPL_PROTO_INFLATE_WIDE_H
 #define WPL_PROTO_INFLATE_WIDE_H
 
+#include "dp/layout.h"
 #include "huffman.h"
 
 /* The input of one round. */
 #define WPL_WIDE_LEAST_BYTES 224u
-#define WPL_WIDE_MOST_BYTES 1792u
+#define WPL_WIDE_MOST_BYTES 1536u
+/* A stretch, and the token that may hang over its end. */
+#define WPL_WIDE_WORDS 8u
 #define WPL_WIDE_MATCHES 896u
 /* A match up to this long is copied by one thread. */
-#define WPL_WIDE_SHORT_MATCH 16u
+#define WPL_WIDE_SHORT_MATCH 32u
 
-struct wpl_match {
+struct WPL_ALIGNED(8) wpl_match {
 	uint32_t at;
 	uint16_t len;
 	uint16_t distance;
@@ -34,7 +40,7 @@ struct wpl_stretch {
 };
 
 struct wpl_wide_inflation {
-	const struct wpl_code *codes;
+	const struct wpl_codes *codes;
 	struct wpl_match *matches;
 	const uint8_t *in;
 	uint8_t *out;
@@ -47,16 +53,21 @@ struct wpl_wide_inflation {
 WPL_DP void wpl_stretch_walk(const struct wpl_wide_inflation *wide, struct wpl_stretch *stretch,
                              uint32_t limit, bool writes)
 {
+	uint32_t first = stretch->start / 8, used = stretch->start % 8;
+	uint64_t words[WPL_WIDE_WORDS];
+
+	for (uint32_t i = 0, at = first; i < WPL_WIDE_WORDS; i++, at += 8)
+		words[i] = at * 8 < limit + WPL_TOKEN_MAX_BITS ? wpl_eight_at(wide->in + at) : 0;
 	stretch->halted = false;
 	for (stretch->end = stretch->start; stretch->end < limit;) {
 		struct wpl_token token = wpl_token_decode(
-			wide->codes, wpl_eight_at(wide->in + stretch->end / 8) >> stretch->end % 8);
+			wide->codes, words[0] >> used | words[1] << 1 << (63 - used));
 
-		if (token.flags & (WPL_ENTRY_END | WPL_ENTRY_INVALID)) {
+		if (token.kind >= WPL_KIND_END) {
 			stretch->halted = true;
 			break;
 		}
-		if (writes && token.flags) {
+		if (writes && token.kind) {
 			struct wpl_match match = {stretch->bytes, (uint16_t)token.value,
 			                          (uint16_t)token.distance};
 
@@ -65,8 +76,12 @@ WPL_DP void wpl_stretch_walk(const struct wpl_wide_inflation *wide, struct wpl_s
 			wide->out[stretch->bytes] = (uint8_t)token.value;
 		}
 		stretch->end += token.bits;
-		stretch->bytes += token.flags ? token.value : 1;
-		stretch->matches += token.flags != 0;
+		stretch->bytes += token.kind ? token.value : 1;
+		stretch->matches += token.kind != 0;
+		used += token.bits;
+		for (uint32_t i = 0; i + 1 < WPL_WIDE_WORDS; i++)
+			words[i] = used >= 64 ? words[i + 1] : words[i];
+		used %= 64;
 	}
 }
 
@@ -111,41 +126,71 @@ WPL_DP uint32_t wpl_stretches_settle(const struct wpl_wide_inflation *wide,
 
 WPL_DP void wpl_match_copy_short(uint8_t *to, uint32_t len, uint32_t distance)
 {
-	uint64_t low = wpl_eight_at(to - distance), high = wpl_eight_at(to - distance + 8);
+	uint64_t words[WPL_WIDE_SHORT_MATCH / 8];
 
-	for (uint32_t i = 0; i < WPL_WIDE_SHORT_MATCH; i++)
-		if (i < len)
-			to[i] = (uint8_t)((i < 8 ? low : high) >> i % 8 * 8);
+	for (uint32_t i = 0; i < WPL_WIDE_SHORT_MATCH; i += 8)
+		words[i / 8] = i < len ? wpl_eight_at(to - distance + i) : 0;
+	for (uint32_t i = 0; i < WPL_WIDE_SHORT_MATCH; i += 8)
+		for (uint32_t k = 0; k < 8 && i < len; k++)
+			if (i + k < len)
+				to[i + k] = (uint8_t)(words[i / 8] >> 8 * k);
 }
 
-/* A thread for each match. Short ones whose source is complete go at once, the others in turn. */
-WPL_DP void wpl_matches_copy(struct wpl_wide_inflation *wide, uint32_t count)
+/* A bit for each thread whose `value`, which grows with the rank, is below this thread's `bound`.
+ */
+WPL_DP uint32_t wpl_threads_below(uint32_t value, uint32_t bound)
 {
-	for (uint32_t base = 0; base < count; base += WPL_GROUP) {
-		bool mine = base + wpl_group_rank() < count, easy;
-		struct wpl_match match = wide->matches[mine ? base + wpl_group_rank() : base];
-		uint32_t invalid = wpl_group_ballot(mine && match.distance > match.at);
-		uint32_t complete = wpl_group_from(match.at, 0);
+	uint32_t count = 0;
 
-		if (invalid) {
-			wide->invalid = true;
-			wide->out_len = wpl_group_from(match.at, wpl_lowest_bit(invalid));
-			mine = wpl_group_rank() < wpl_lowest_bit(invalid);
-			count = 0;
-		}
-		easy = match.len <= WPL_WIDE_SHORT_MATCH &&
-		       match.at - match.distance + match.len <= complete;
-		if (mine && easy)
-			wpl_match_copy_short(wide->out + match.at, match.len, match.distance);
-		for (uint32_t rest = wpl_group_ballot(mine && !easy); rest; rest &= rest - 1) {
+	for (uint32_t step = WPL_GROUP / 2; step; step /= 2)
+		count += wpl_group_from(value, count + step - 1) < bound ? step : 0;
+	return (1u << count) - 1;
+}
+
+/* A thread for each match. One goes as soon as those that write its source have gone. */
+WPL_DP void wpl_match_waves(uint8_t *out, struct wpl_match match, bool mine)
+{
+	uint32_t from = match.at - match.distance, self = 1u << wpl_group_rank();
+	uint32_t start_before = wpl_threads_below(match.at, from + match.len);
+	uint32_t end_before = wpl_threads_below(match.at + match.len, from + 1);
+	uint32_t awaited = start_before & ~end_before & (self - 1);
+	bool alone = match.len <= WPL_WIDE_SHORT_MATCH && match.distance >= match.len;
+
+	for (uint32_t left = wpl_group_ballot(mine); left;) {
+		bool ready = (left & self) && !(left & awaited);
+
+		if (ready && alone)
+			wpl_match_copy_short(out + match.at, match.len, match.distance);
+		for (uint32_t rest = wpl_group_ballot(ready && !alone); rest; rest &= rest - 1) {
 			uint32_t owner = wpl_lowest_bit(rest);
 			uint32_t both =
 				wpl_group_from((uint32_t)match.len << 16 | match.distance, owner);
 
-			wpl_match_copy(wide->out + wpl_group_from(match.at, owner), both >> 16,
+			wpl_match_copy(out + wpl_group_from(match.at, owner), both >> 16,
 			               both & 0xffff);
 		}
+		left &= ~wpl_group_ballot(ready);
 		wpl_group_sync();
+	}
+}
+
+WPL_DP void wpl_matches_copy(struct wpl_wide_inflation *wide, uint32_t count)
+{
+	uint32_t rank = wpl_group_rank();
+	struct wpl_match next = wide->matches[count ? wpl_min(rank, count - 1) : 0];
+
+	for (uint32_t base = 0; base < count && !wide->invalid; base += WPL_GROUP) {
+		struct wpl_match match = next;
+		uint32_t invalid = wpl_group_ballot(match.distance > match.at),
+			 valid = count - base;
+
+		next = wide->matches[wpl_min(base + WPL_GROUP + rank, count - 1)];
+		if (invalid) {
+			valid = wpl_lowest_bit(invalid);
+			wide->invalid = true;
+			wide->out_len = wpl_group_from(match.at, valid);
+		}
+		wpl_match_waves(wide->out, match, rank < valid);
 	}
 }
 

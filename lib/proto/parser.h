@@ -130,15 +130,23 @@ enum wpl_parsed {
 	WPL_PARSED_STEP,  /* only among the parsers: not yet any of these */
 };
 
-/* A local variable of each thread of the group, with the same contents in all. */
+/* Room that one group has to itself during a call. On the GPU it should be in shared memory. */
+#define WPL_NEAR_BYTES 2880u
+
+struct wpl_near {
+	uint64_t words[WPL_NEAR_BYTES / 8 + 2];
+};
+
+/* A local variable of each thread of the group, with the same contents in all; or one for all. */
 struct wpl_parser {
 	struct wpl_proto_flow flow;
 	struct wpl_proto_input in;
 	struct wpl_unit unit;
 	const struct wpl_proto_config *config;
 	uint8_t *heap;
-	uint32_t problems; /* WPL_PROTO_MALFORMED and so on, since wpl_parser_open() */
-	uint32_t inflated; /* bytes, likewise */
+	struct wpl_near *near; /* the caller sets it before wpl_parser_next() */
+	uint32_t problems;     /* WPL_PROTO_MALFORMED and so on, since wpl_parser_open() */
+	uint32_t inflated;     /* bytes, likewise */
 	uint32_t work;
 	uint32_t shard; /* names the heap's stacks: the same for all who take and free for a flow */
 };

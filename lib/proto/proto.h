@@ -6,6 +6,7 @@
  *     struct wpl_parser parser;
  *
  *     wpl_parser_open(&parser, heap, config, flow);
+ *     parser.near = near;
  *     parser.in = input;
  *     while (wpl_parser_next(&parser) == WPL_PARSED_UNIT)
  *             inspect(&parser.unit);

@@ -70,6 +70,7 @@ WPL_DP void wpl_smtp_open_multipart(struct wpl_parser *p, struct wpl_proto_side 
 	}
 	wpl_mail_of(p, side)->boundaries[depth].len = (uint8_t)len;
 	wpl_copy_bytes(wpl_mail_of(p, side)->boundaries[depth].bytes, boundary.data, len);
+	wpl_group_sync();
 	WPL_SMTP_DEPTH(side)++;
 }
 

@@ -44,7 +44,7 @@ WPL_DP void note_unit(struct notebook *book, const struct wpl_parser *p)
 }
 
 /* The parser is opened anew for each input and after each pause, as a job does. */
-WPL_DP void play(const struct stage *stage, struct flow *flow)
+WPL_DP void play(const struct stage *stage, struct flow *flow, struct wpl_near *near)
 {
 	struct notebook book = {stage->notes + flow->notes, 0, flow->room, false};
 	struct outcome outcome = {0, 0, 0, 0, 0, 0};
@@ -58,6 +58,7 @@ WPL_DP void play(const struct stage *stage, struct flow *flow)
 
 		do {
 			wpl_parser_open(&p, stage->heap, &stage->config, &flow->state);
+			p.near = near;
 			p.in = in;
 			while ((parsed = wpl_parser_next(&p)) == WPL_PARSED_UNIT)
 				if (flow->room)

@@ -7,10 +7,11 @@
 static __global__ void __launch_bounds__(WPL_TEAM, 2)
 	play_flows(const struct stage *stage, size_t count)
 {
+	__shared__ struct wpl_near near[WPL_TEAM / WPL_GROUP];
 	size_t flow = (blockIdx.x * (size_t)WPL_TEAM + threadIdx.x) / WPL_GROUP;
 
 	if (flow < count)
-		play(stage, &stage->flows[flow]);
+		play(stage, &stage->flows[flow], &near[threadIdx.x / WPL_GROUP]);
 }
 
 /* Copies of host arrays on the device, which go back when it ends. */

@@ -68,13 +68,14 @@ static uint32_t add_up(uint32_t value, int line)
 #include "play_dp.h"
 
 static const struct stage *playing;
+static struct wpl_near near;
 
 static void thread_main(void)
 {
 	for (;;) {
 		meet(0, 0);
 		for (size_t i = 0; i < playing->n_flows; i++)
-			play(playing, &playing->flows[i]);
+			play(playing, &playing->flows[i], &near);
 	}
 }
 
