@@ -211,7 +211,7 @@ class Trouble(parsers.Case):
     def test_a_full_heap_is_reported_and_leaks_nothing(self):
         packed = response(gzip.compress(self.random.randbytes(30000)), b"Content-Encoding: gzip")
         flow = parsers.recut([client(request() * 2), server(packed + response(b"2"))], lambda: 9)
-        for heap_bytes in range(0, 56000, 1536):
+        for heap_bytes in range(0, 30000, 1024):
             self.assertTrue(parsers.play([flow], heap_bytes=heap_bytes)[0].problems & NO_MEMORY)
 
 

@@ -591,6 +591,7 @@ WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 	work->n_candidates = work->tried = work->line = 0;
 	work->parser.shard = job->pkt.strand;
 	work->parser.heap = wpl_ids_heap(ctx, image);
+	work->parser.near = &work->near;
 	wpl_prefetch_near(wpl_block(&work->parser, job->args[WPL_IDS_ARG_SESSION]) +
 	                  wpl_group_rank() % 2 * WPL_IDS_LINE_BYTES);
 	wpl_prefetch_near(&image->groups[wpl_group_rank() % 2]);

@@ -116,6 +116,7 @@ struct wpl_ids_raw {
 
 struct wpl_ids_work {
 	struct wpl_parser parser;
+	struct wpl_near near;
 	struct wpl_ids_state state;
 	struct wpl_ids_match match;
 	const struct wpl_ctx *ctx;
