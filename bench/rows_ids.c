@@ -9,6 +9,8 @@
 #include "util.h"
 
 #define CORES 8u
+/* Packets leave before their jobs are done, so the queue of jobs must fill before a run. */
+#define BACKLOG_S 0.5
 #define INVENTED_RULES 20000u
 
 enum rules {
@@ -134,6 +136,7 @@ static struct chain chain_of(const struct inputs *inputs, enum rules rules)
 		.cores = CORES,
 		.stateful = true,
 		.events = true,
+		.backlog_s = BACKLOG_S,
 		.conclude = rules == RULES_ALERTS ? conclude_alerts : conclude,
 	};
 }

@@ -371,6 +371,8 @@ void trial_replay(const struct options *options, const struct chain *chain,
 	    trial_add_pool(engine, workload->pool, result) &&
 	    trial_attach(engine, port, port, result) && trial_start(engine, result)) {
 		replay_run(replay, true);
+		if (chain->backlog_s > 0 && strcmp(result->side, "cpu") != 0)
+			trial_wait(engine, chain->backlog_s, result);
 		announce(chain, TRIAL_STARTED, &trial);
 		for (bool well = warm_up(engine, replay, workload->novelty.warm_up_packets, result);
 		     well && result->runs < options->runs;)

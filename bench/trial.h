@@ -43,10 +43,11 @@ struct chain {
 	/* Where the command line does not say: at most so many. */
 	uint32_t lanes;
 	uint32_t cores;
-	double pace_pps; /* offer this rate, and time each packet */
-	bool all_pass;   /* whatever the frames say */
-	bool stateful;   /* packets must be steered by hash */
-	bool events;     /* they are formatted and counted all the while */
+	double backlog_s; /* more warm-up on the GPU */
+	double pace_pps;  /* offer this rate, and time each packet */
+	bool all_pass;    /* whatever the frames say */
+	bool stateful;    /* packets must be steered by hash */
+	bool events;      /* they are formatted and counted all the while */
 	/* For more ports, or for work beside the traffic. */
 	void (*accompany)(void *user, enum trial_phase phase, const struct trial *trial);
 	void *user;

@@ -8,7 +8,7 @@
 #
 #   --no-build              take the build folder as it is
 #   --reserve-hugepages MB  add so many for this run, and give them back after it; needs root.
-#                           The standard rows need 3200
+#                           The standard rows need 4400
 
 set -euo pipefail
 # shellcheck source=scripts/common.sh

@@ -133,6 +133,12 @@ class EtOpen(Comparison):
         cls.rules = rule_text.read(cls.path)
         cls.cases = generator.make_cases(list(cls.rules.values()), per_kind=80, seed=1)
 
+    def rules_aimed_at(self):
+        """A file with those and the rules that set flowbits, which loads much sooner than all."""
+        sids = {case.sid for case in self.cases}
+        kept = (rule for sid, rule in self.rules.items() if sid in sids or rule.flowbits("set"))
+        return self.file("some.rules", "".join(f"{rule.text}\n" for rule in kept).encode("latin-1"))
+
     def generate(self, name, recut_seed=None):
         frames = generator.make_frames(self.cases, recut_seed)
         return captures.Joined(self.dir / name, {"generated": captures.paced(frames)})
@@ -142,19 +148,18 @@ class EtOpen(Comparison):
         self.assert_agreement(self.path, self.rules, joined, 0.98)
 
     def test_generated_traffic(self):
-        theirs = self.assert_agreement(self.path, self.rules, self.generate("whole"), 0.98)
+        theirs = self.assert_agreement(
+            self.rules_aimed_at(), self.rules, self.generate("whole"), 0.98
+        )
         fired = compare.triggered(self.cases, theirs, near_miss=False)
         self.assertGreater(len(fired - compare.triggered(self.cases, theirs, near_miss=True)), 1000)
 
     def test_recutting_changes_no_alert(self):
         steady = {sid for sid, rule in self.rules.items() if not depends_on_packets(rule)}
+        path = self.rules_aimed_at()
         inputs = self.generate("whole"), self.generate("recut", support.seeded_random().random())
         whole, recut = (
-            {
-                pair
-                for pair in alerts.warpline(COMMAND, self.path, joined.folder)
-                if pair[1] in steady
-            }
+            {pair for pair in alerts.warpline(COMMAND, path, joined.folder) if pair[1] in steady}
             for joined in inputs
         )
         self.assertGreater(len(whole), 1000)
