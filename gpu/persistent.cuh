@@ -160,14 +160,24 @@ WPL_DP void wpl_serve_bursts(const struct wpl_frame *frame, struct wpl_block *bl
 		kept[i] = fast[i];
 }
 
+/* How long a launch of the gpu-streams engine keeps its stream for jobs. */
+#define WPL_ERRAND_NS 2000000u
+
 WPL_DP void wpl_serve_jobs(const struct wpl_frame *frame, const struct wpl_lane_view *lane)
 {
+	bool persists = frame->errand == WPL_ERRAND_PERSIST;
+	uint64_t until = wpl_clock_ns() + WPL_ERRAND_NS;
+
 	for (;;) {
-		if (wpl_jobs_work(frame, lane, blockIdx.x % frame->n_copies))
-			continue;
-		if (frame->errand == WPL_ERRAND_BURST || wpl_group_from(wpl_quitting(frame), 0))
+		if (!wpl_jobs_work(frame, lane, blockIdx.x % frame->n_copies)) {
+			if (!persists || wpl_group_from(wpl_quitting(frame), 0))
+				return;
+			__nanosleep(400);
+		} else if (!persists && wpl_group_from(wpl_clock_ns() > until, 0)) {
+			wpl_release_host(); /* the launch that the host makes then sees the jobs */
+			wpl_store_host(&frame->mailbox->jobs_left[lane->index], 1);
 			return;
-		__nanosleep(400);
+		}
 	}
 }
 
@@ -263,7 +273,7 @@ static __global__ void __launch_bounds__(WPL_TEAM, WPL_BLOCKS_PER_SM)
 	                      WPL_TEAM / WPL_GROUP * WPL_GROUP_LOCAL_BYTES <=
 	              sizeof(struct wpl_block));
 	struct wpl_block *block = (struct wpl_block *)wpl_shared_memory;
-	bool burst = frame.errand == WPL_ERRAND_BURST;
+	bool burst = frame.errand == WPL_ERRAND_BURST || frame.errand == WPL_ERRAND_JOBS;
 	uint32_t team = burst ? frame.first_team + blockIdx.x : blockIdx.x - 1;
 
 	if (wpl_rank() == 0) {
@@ -273,7 +283,7 @@ static __global__ void __launch_bounds__(WPL_TEAM, WPL_BLOCKS_PER_SM)
 	wpl_sync();
 	if (team == UINT32_MAX)
 		wpl_mind_mailbox(&frame, &block->slice.count);
-	else if (team < frame.n_teams)
+	else if (team < frame.n_teams && frame.errand != WPL_ERRAND_JOBS)
 		wpl_serve_bursts(&frame, block, team);
 	if (burst ? frame.n_jobs != 0 : team != UINT32_MAX && team >= frame.n_teams)
 		wpl_serve_jobs(&frame, &block->lane);

@@ -24,18 +24,27 @@ static struct wpl_chain *take_chain(struct wpl_lane *lane)
 	}
 }
 
-/* On the gpu-streams engine: a launch for the burst just handed over, on the lane's next stream. */
-static void fire(const struct wpl_lane *lane, uint32_t burst)
+/* On the gpu-streams engine: a launch on the lane's next stream. */
+static void fire(struct wpl_lane *lane, enum wpl_errand errand)
 {
 	const struct wpl_engine *engine = lane->engine;
-	uint32_t stream =
-		lane->view.index * engine->streams_per_lane + burst % engine->streams_per_lane;
+	uint32_t stream = lane->view.index * engine->streams_per_lane +
+	                  lane->rx.launches++ % engine->streams_per_lane;
 	struct wpl_frame frame = engine->frame;
 
+	frame.errand = errand;
 	frame.first_team = stream << frame.slice_bits;
 	frame.lane = lane->view.index;
 	if (engine->launch)
 		engine->device->ops->fire(engine->launch, stream, &frame, 1u << frame.slice_bits);
+}
+
+static void fire_for_jobs(struct wpl_lane *lane)
+{
+	uint32_t *left = &lane->engine->frame.mailbox->jobs_left[lane->view.index];
+
+	if (wpl_load(left) && wpl_exchange(left, 0))
+		fire(lane, WPL_ERRAND_JOBS);
 }
 
 static void wpl_lane_submit(struct wpl_lane *lane, struct wpl_chain *chain, bool resumed,
@@ -58,7 +67,7 @@ static void wpl_lane_submit(struct wpl_lane *lane, struct wpl_chain *chain, bool
 	                 __ATOMIC_RELEASE);
 	wpl_store(&lane->rx.head, head + 1);
 	if (lane->engine->streams)
-		fire(lane, head);
+		fire(lane, WPL_ERRAND_BURST);
 
 	if (!resumed) {
 		lane->rx.frames += lane->rx.count;
@@ -96,6 +105,8 @@ void wpl_lane_send_tick(struct wpl_lane *lane, enum wpl_tick tick)
 
 void wpl_lane_poll(struct wpl_lane *lane, bool idle)
 {
+	if (lane->engine->streams)
+		fire_for_jobs(lane);
 	/* Small bursts may take half the list; past that the engine is busy, and they grow. */
 	if (lane->rx.count &&
 	    ((idle && lane->adaptive && wpl_lane_in_flight(lane) < lane->depth / 2) ||

@@ -64,6 +64,7 @@ struct wpl_lane {
 		uint64_t ticked_tsc;
 		uint32_t ticked_head;
 		uint32_t final_rounds;
+		uint32_t launches;
 		bool emptied;
 		const struct rte_mempool *pool; /* the last one found to be registered */
 		uint64_t counts[WPL_MAX_COUNTERS];

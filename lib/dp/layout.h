@@ -163,6 +163,7 @@ struct wpl_mailbox {
 	/* Written by the kernel. */
 	WPL_ALIGNED(128) uint32_t running; /* once all its blocks are */
 	uint32_t patches_done;
+	uint32_t jobs_left[WPL_MAX_LANES]; /* by a launch whose time was up; the host clears it */
 	struct wpl_patch patches[WPL_EDIT_RING];
 };
 
@@ -316,6 +317,7 @@ enum wpl_errand {
 	WPL_ERRAND_PERSIST,
 	WPL_ERRAND_BURST, /* a block for each slice of the lane's next burst, which then runs jobs
 	                   */
+	WPL_ERRAND_JOBS,  /* those that earlier launches have left */
 	WPL_ERRAND_MAIL   /* one round of patches, or an abort */
 };
 
