@@ -261,10 +261,12 @@ class Files(ipsec_support.Case):
 
     def test_the_manner_of_ipsec_secgw_loads(self):
         shown = self.check(
-            "#SP rules\nsp ipv6 in esp protect 15 pri 1 dst ffff:0000:0000:0000:5555:5555:0000:0000/96 \\\n"
+            "#SP rules\nsp ipv6 in esp protect 15 pri 1 "
+            "dst ffff:0000:0000:0000:5555:5555:0000:0000/96 \\\n"
             "sport 0:65535 dport 0:65535\n"
             "sa out 6 cipher_algo aes-128-cbc cipher_key 0:0:0:0:0:0:0:0:0:0:0:\\\n"
-            f"0:0:0:0:0 auth_algo sha1-hmac auth_key {'a1:' * 10}\\\n    {'a1:' * 9}a1 {mode_text(6)} \\\n"
+            f"0:0:0:0:0 auth_algo sha1-hmac auth_key {'a1:' * 10}\\\n"
+            f"    {'a1:' * 9}a1 {mode_text(6)} \\\n"
             "type inline-crypto-offload port_id 0 fallback lookaside-none flow-direction 0 2\n"
             f"sa\tin 0x10 {NULL} mode transport\n"
             "rt ipv6 dst 2222:2222:2222:2222:2222:2222:2222:5555/116 port 0\n"

@@ -85,7 +85,7 @@ class Gateways(live.Case):
         return {sa["spi"]: sa["packets"] for sa in sas if sa["direction"] == way}
 
     def rekey(self, sender, old, new):
-        """As a key daemon would: the receiver first, and it keeps the old SA until that is quiet."""
+        """As a key daemon would: the receiver first, which keeps the old SA until it is quiet."""
         self.edit(1 - sender, sa_line("in", new, sender))
         self.edit(sender, sa_line("out", new, sender))
         sent = self.packets_of(sender, "out")[old]
