@@ -128,6 +128,15 @@ class Policies(ipsec_support.Case):
         ]
         self.assert_fates(rules, OUTSIDE, cases, "--firewall", firewall)
 
+    def test_the_ids_sees_inside_the_tunnel(self):
+        rule = 'alert udp any any -> any 9 (msg:"x"; content:"a secret"; sid:1;)\n'
+        frames, args = [plain(4, b"a secret")], ("--ids", self.file("x.rules", rule))
+        for port in (INSIDE, OUTSIDE):
+            frames = self.gateway(protect_all(6, GCM), frames, port, *args, "--events", "eve.json")
+            (alert,) = support.read_json_lines(self.dir / "eve.json")
+            self.assertEqual((alert["dest_ip"], alert["alert"]["signature_id"]), ("10.0.0.2", 1))
+        self.assertEqual(frames, [plain(4, b"a secret")])
+
     def test_outside_ports_are_a_list(self):
         for port, reason in ((0, "ipsec.unprotected"), (1, None), (3, "ipsec.unprotected")):
             self.gateway(protect_all(), [plain(4)], port, "--set", "ipsec.outside_ports=0,2-3")
