@@ -83,6 +83,21 @@ uint32_t wpl_engine_mbufs_needed(const struct wpl_engine *engine)
 	return in_lane * engine->opts.lanes;
 }
 
+/*
+ * Where whole packets go back, reads wait behind writes, and more must be in flight: on an H200,
+ * ESP at 1,400 B gave 152, 228 and 249 Gbit/s with 192, 512 and 1,024 KB.
+ */
+static uint32_t read_window_of(const struct wpl_engine *engine)
+{
+	uint64_t kb = engine->values[WPL_SET_READ_WINDOW_KB];
+
+	for (uint32_t i = 0; i < engine->n_places && kb == WPL_SETTING_AUTO; i++)
+		if ((engine->places[i].module->flags & WPL_MODULE_REWRITES) &&
+		    engine->places[i].rules->compiled.fetch_bytes == WPL_FETCH_ALL)
+			kb = 1536;
+	return (uint32_t)(kb == WPL_SETTING_AUTO ? 512 : kb) * 1024;
+}
+
 static void describe(struct wpl_engine *engine)
 {
 	const uint64_t *values = engine->values;
@@ -101,7 +116,7 @@ static void describe(struct wpl_engine *engine)
 		.n_jobs = count_jobs(engine),
 		.n_strands = count_jobs(engine) * STRANDS_PER_JOB,
 		.event_bytes = rte_align32pow2((uint32_t)values[WPL_SET_EVENTS_KB]) * 1024,
-		.read_window = (uint32_t)values[WPL_SET_READ_WINDOW_KB] * 1024,
+		.read_window = read_window_of(engine),
 		.poll_ahead = poll_ahead_of(engine),
 		.bin_bytes = wpl_bin_bytes(engine),
 		.schedule = wpl_bin_bytes(engine) ? WPL_SCHEDULE_BINS : WPL_SCHEDULE_NONE,

@@ -40,7 +40,7 @@ static const struct wpl_setting tunables[WPL_N_TUNABLES] = {
 	[WPL_SET_GPU_DEADLINE_S] = {"gpu.deadline_s", "0",
                                     "abort the kernel after this long, for tests (0: never)", NULL,
                                     0, 86400},
-	[WPL_SET_READ_WINDOW_KB] = {"gpu.read_window_kb", "512",
+	[WPL_SET_READ_WINDOW_KB] = {"gpu.read_window_kb", "auto",
                                     "reads of host memory that the GPU has in flight", NULL, 16,
                                     1048576},
 	[WPL_SET_POLL_AHEAD] = {"gpu.poll_ahead", "auto",

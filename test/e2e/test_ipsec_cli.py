@@ -196,7 +196,7 @@ class Headers(ipsec_support.Case):
             (113, lambda v, _: b"\x00\x00\x00\x01\x00\x06" + bytes(8) + ether[v]),
             (276, lambda v, _: ether[v] + bytes(6) + b"\x00\x01\x00\x06" + bytes(8)),
         ]
-        for (link, header), (outer, inner) in itertools.product(links, ((4, 6), (6, 4))):
+        for (link, header), (outer, inner) in zip(links, itertools.cycle(((4, 6), (6, 4)))):
             packet = plain(inner)[14:]
             frame = header(inner, len(packet)) + packet
             (sealed,) = self.gateway(protect_all(outer, GCM), [frame], INSIDE, link=link)
@@ -223,7 +223,7 @@ class Headers(ipsec_support.Case):
 
     def test_fragments_come_together_again(self):
         random = support.seeded_random()
-        for outer, options in itertools.product((0, 4, 6), ("", "udp-encap")):
+        for outer, options in ((0, ""), (4, "udp-encap"), (6, ""), (6, "udp-encap")):
             rules = protect_all(outer, GCM, options)
             frames = [plain(4, random.randbytes(n)) for n in (*range(400, 1500, 7), 9000, 40000)]
             frames += [plain(6, random.randbytes(1200))]

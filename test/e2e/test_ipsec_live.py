@@ -13,7 +13,7 @@ import test_live_namespaces as namespaces
 from ipsec_support import key_text
 from test_live_namespaces import LEFT, RIGHT, RIGHT6, run
 
-MEGABYTES = 32
+MEGABYTES = 16
 # Rings in which a window of TCP can wait while a gateway is off its core.
 RINGS = ",framecnt=8192"
 

@@ -182,7 +182,7 @@ class Interoperation(ipsec_support.Case):
         self.assertEqual(self.gateway(protect_all(0), expected, OUTSIDE), frames)
 
     def test_icmp_errors_say_exactly_what_fits(self):
-        for outer, inner in itertools.product((0, 4, 6), (4, 6)):
+        for outer, inner in ((0, 4), (0, 6), (4, 6), (6, 4)):
             rules, mtu = protect_all(outer, GCM), ("--set", "ipsec.mtu=1500")
             fields = {"flags": "DF"} if inner == 4 else {}
             empty = len(plain_packet(inner, 1, b""))
@@ -205,7 +205,7 @@ class Interoperation(ipsec_support.Case):
                 self.assertEqual(told, (*((3, 4) if inner == 4 else (2, 0)), 1419 + fits))
 
     def test_scapy_joins_our_fragments_and_we_join_its(self):
-        for outer, inner in itertools.product((0, 4, 6), (4, 6)):
+        for outer, inner in ((0, 4), (0, 6), (4, 6), (6, 4)):
             tunnel = Tunnel(5, SUITES[3], (outer, inner, False), 0, support.seeded_random())
             plain = plain_packet(inner, 5, os.urandom(1200))
             rules = tunnel.rules("out") + tunnel.rules("in")

@@ -231,7 +231,6 @@ struct rig *peer_rig(const struct wpl_catalog *catalog, const char *const *setti
 {
 	struct rig *rig = rig_create(catalog, settings);
 
-	rig->workers = 2;
 	peer_load(rig->engine, sas, n_sas, options);
 	return rig;
 }

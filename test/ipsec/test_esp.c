@@ -218,6 +218,7 @@ static void check_window(uint32_t window)
 	snprintf(setting, sizeof(setting), "%u", window);
 	rig = peer_rig(catalog, (const char *const[]){"ipsec.replay_window", setting, NULL}, some,
 	               4, "");
+	rig->workers = 2;
 	memset(models, 0, sizeof(models));
 	for (size_t i = 0; i < sizeof(reasons) / sizeof(*reasons); i++) {
 		uint32_t which = below(4);

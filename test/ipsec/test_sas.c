@@ -80,6 +80,7 @@ static void rekeys_under_traffic_lose_nothing(void **state)
 		sas[i].spi += i;
 	}
 	rig = peer_rig(NULL, (const char *const[]){"ipsec.max_sas", "5", NULL}, sas, 1, "");
+	rig->workers = 2;
 	rig_ok(rig->engine, wpl_engine_add_link(rig->engine, WPL_LINK_ETHERNET));
 	for (uint32_t i = 1; i < REKEYS; i++) {
 		edit(rig, peer_line(&sas[i], "in", ""));
