@@ -144,15 +144,15 @@ WPL_DP void wpl_slice_decode(const struct wpl_ctx *ctx)
 #else
 #define WPL_ASSUME_SHARED(address) (void)(address)
 #endif
-#define WPL_ENTRY(name)                                                                            \
+#define WPL_STAGE_ENTRY(name)                                                                      \
 	WPL_DP_CALL void wpl_##name##_entry(struct wpl_ctx ctx)                                    \
 	{                                                                                          \
 		WPL_ASSUME_SHARED(ctx.slice);                                                      \
 		WPL_ASSUME_SHARED(ctx.lane);                                                       \
 		wpl_##name##_run(&ctx);                                                            \
 	}
-WPL_MODULES(WPL_ENTRY)
-#undef WPL_ENTRY
+WPL_MODULES(WPL_STAGE_ENTRY)
+#undef WPL_STAGE_ENTRY
 
 WPL_DP void wpl_stage_run(const struct wpl_ctx *ctx)
 {
