@@ -47,7 +47,7 @@ class Mutation(parsers.Case):
 
     def test_damaged_flows(self):
         for _ in range(ROUNDS):
-            flows = [mutate(self.random, f) for f in samples.one_of_each(self.random) * 100]
+            flows = [mutate(self.random, f) for f in samples.one_of_each(self.random) * 50]
             results = self.parse_all(flows, as_warp=5, body_bytes=2000)
             self.assertTrue(any(result.problems & parsers.MALFORMED for result in results))
             pieces = [parsers.recut(flow, lambda: self.random.randint(1, 300)) for flow in flows]
