@@ -101,7 +101,7 @@ WPL_DP uint32_t wpl_http_field(const uint8_t *name, uint32_t len, uint32_t direc
 		name, sizeof(name) - 1, directions, field                                          \
 	}
 	static const struct {
-		char name[20];
+		uint8_t name[20];
 		uint8_t len, directions, field;
 	} known[] = {
 		WPL_HEADER("host", WPL_BUF_TO_SERVER, WPL_BUF_HTTP_HOST_RAW),

@@ -28,7 +28,7 @@ enum wpl_alphabet {
  */
 #define WPL_KIND_END 14u
 #define WPL_KIND_INVALID 15u
-#define WPL_ENTRY(value, kind, bits) ((value) << 8 | (kind) << 4 | (bits))
+#define WPL_CODE_ENTRY(value, kind, bits) ((value) << 8 | (kind) << 4 | (bits))
 
 /* By length: how many codes there are, the first of them, and its place among the symbols. */
 struct wpl_code_ranks {
@@ -64,18 +64,18 @@ WPL_DP uint32_t wpl_code_entry(enum wpl_alphabet alphabet, uint32_t symbol, uint
 {
 	if (alphabet == WPL_ALPHABET_DISTANCES) {
 		if (symbol >= 30)
-			return WPL_ENTRY(0u, WPL_KIND_INVALID, bits);
-		return symbol < 2 ? WPL_ENTRY(symbol, 0u, bits)
-		                  : WPL_ENTRY(2 + symbol % 2, symbol / 2 - 1, bits);
+			return WPL_CODE_ENTRY(0u, WPL_KIND_INVALID, bits);
+		return symbol < 2 ? WPL_CODE_ENTRY(symbol, 0u, bits)
+		                  : WPL_CODE_ENTRY(2 + symbol % 2, symbol / 2 - 1, bits);
 	}
 	if (symbol < 256)
-		return WPL_ENTRY(symbol, 0u, bits);
+		return WPL_CODE_ENTRY(symbol, 0u, bits);
 	if (symbol == 256 || symbol > 285)
-		return WPL_ENTRY(0u, symbol == 256 ? WPL_KIND_END : WPL_KIND_INVALID, bits);
+		return WPL_CODE_ENTRY(0u, symbol == 256 ? WPL_KIND_END : WPL_KIND_INVALID, bits);
 	symbol -= 257;
 	if (symbol < 4 || symbol == 28)
-		return WPL_ENTRY(symbol == 28 ? 255 : symbol, 1u, bits);
-	return WPL_ENTRY((4 + symbol % 4) << (symbol / 4 - 1), symbol / 4, bits);
+		return WPL_CODE_ENTRY(symbol == 28 ? 255 : symbol, 1u, bits);
+	return WPL_CODE_ENTRY((4 + symbol % 4) << (symbol / 4 - 1), symbol / 4, bits);
 }
 
 /* One thread's part of building. Like zlib, it allows gaps only in a code of one bit or none. */
@@ -149,7 +149,7 @@ WPL_DP uint32_t wpl_code_lookup(const struct wpl_codes *codes, bool second, uint
 			return codes->sorted[(second ? WPL_CODE_LITERALS : 0) + ranks->places[len] +
 			                     index];
 	}
-	return WPL_ENTRY(0u, WPL_KIND_INVALID, 1u);
+	return WPL_CODE_ENTRY(0u, WPL_KIND_INVALID, 1u);
 }
 
 /* A token takes at most this many. */
