@@ -67,7 +67,10 @@ WPL_DP_CALL void wpl_flow_sweep(const struct wpl_flows *flows, struct wpl_flow_t
                                 uint32_t n_weak, uint64_t now)
 {
 	bool all = flows->ctx->slice->tick == WPL_TICK_FINAL;
-	uint32_t steps = all || n_weak ? WPL_SWEEP_BUCKETS_HURRIED : WPL_SWEEP_BUCKETS;
+	/* Three quarters full, expired flows must go faster, or live ones would soon be evicted. */
+	bool filling = wpl_sync_any(wpl_rank() == 0 && wpl_load(&flows->shared->live.value) / 3 >
+	                                                       flows->image->max_flows / 4);
+	uint32_t steps = all || n_weak || filling ? WPL_SWEEP_BUCKETS_HURRIED : WPL_SWEEP_BUCKETS;
 	uint32_t hand = table->hand.value, mask = flows->image->n_buckets - 1;
 	uint32_t *buckets = wpl_flow_buckets(table);
 
