@@ -58,6 +58,9 @@ class Gateways(live.Case):
             run(*self.middle, "ip", "link", "set", name, "addrgenmode", "none")
             run(*self.middle, "ip", "link", "set", name, "up")
         self.gateways = [self.gateway(side) for side in (0, 1)]
+        # Only now, or the hosts' first announcements would be sent to a port that is not open yet.
+        for gateway in self.gateways:
+            self.assertIn(live.READY, gateway.ask("start"))
 
     def gateway(self, side):
         lines = []
@@ -69,9 +72,8 @@ class Gateways(live.Case):
             f"net_af_packet{i},iface={name}{side}{RINGS}" for i, name in enumerate(["in", "out"])
         ]
         outputs = ["--stats", f"stats{side}.json", "--events", f"events{side}.json"]
-        arguments = self.command(ports, "-i", "-a", "--ipsec", rules, *outputs)
+        arguments = self.command(ports, "-i", "--ipsec", rules, *outputs)
         console = live.Console(self, [*self.middle, support.BIN, *arguments])
-        console.expect(live.READY)
         console.expect("> ")
         return console
 
