@@ -189,6 +189,9 @@ class Maker:
         text = ",".join(actions)
         # After CONTROLLER, Open vSwitch looks for the headers behind two tags four bytes too early.
         text = text.replace("CONTROLLER:128", "LOCAL") if "push_vlan" in text else text
+        # Its NORMAL drops a frame that had two tags and has lost the outer one.
+        if kind is None and ("strip_vlan" in text or "pop_vlan" in text):
+            text = text.replace("NORMAL", "FLOOD")
         return "drop" if self.chance(0.03) else text
 
     def table(self, count, modern):
