@@ -34,7 +34,7 @@ enum wpl_job_state {
 };
 
 /* Busy slots that a live lane steps over before it calls the table full. */
-#define WPL_JOB_PROBES 64u
+#define WPL_JOB_PROBES 1024u
 
 WPL_DP uint32_t wpl_job_take(const struct wpl_ctx *ctx, enum wpl_job_state state)
 {

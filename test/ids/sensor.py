@@ -42,7 +42,7 @@ def flattened(events):
 
 class Case(wire.Case):
     def alerts(self, rules, frames, *args, **settings):
-        """The alerts, with their fields at one level. Sets self.fates, and what run_frames() does."""
+        """The alerts, with their fields at one level. Sets self.fates and self.counts."""
         self.file("test.rules", numbered(rules))
         options = "--ids=test.rules", "--strict", "--events=eve.json"
         self.fates = self.run_frames(frames, *options, *args, **settings)

@@ -24,8 +24,9 @@ def udp_rule(options, action="alert"):
 class Alerts(Case):
     def test_the_fields(self):
         rule = (
-            'alert http any any -> any any (msg:"say \\"hi\\"\\; \xe9"; http.uri; content:"/x"; rev:4;'
-            " classtype:trojan-activity; target:dest_ip; metadata:a 1, b two words; metadata:a 2;)"
+            'alert http any any -> any any (msg:"say \\"hi\\"\\; \xe9"; http.uri; content:"/x";'
+            " rev:4; classtype:trojan-activity;"
+            " target:dest_ip; metadata:a 1, b two words; metadata:a 2;)"
         )
         request = b'GET /x\xff" HTTP/1.1\r\nHost: h.test\r\n\r\n'
         frames = wire.Connection().talk(request, b"HTTP/1.1 204 None\r\n\r\n")

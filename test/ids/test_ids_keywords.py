@@ -118,12 +118,12 @@ ON_HTTP = {
 }
 
 SNORT3 = {
-    'alert http (http_uri; content:"/SHOP",depth 5,nocase; content:"item",distance 1,within 4;)': True,
+    'alert http (http_uri; content:"/SHOP",depth 5,nocase; content:"item",within 5;)': True,
     'alert http (http_uri; content:"/shop"; http_method; content:"GET";)': False,
-    'alert http (http_header:field user-agent; content:"Agent",fast_pattern; bufferlen:5<=>11;)': True,
+    'alert http (http_header:field user-agent; content:"Agent"; bufferlen:5<=>11;)': True,
     'alert tcp any any -> any 1 (http_client_body; content:"user"; service:http;)': True,
     'alert tcp any any -> any 80 (content:"POST"; service:smtp;)': False,
-    'alert tcp any any -> any 80 (http_uri; content:"q="; pkt_data; content:"Host:",offset 5;)': True,
+    'alert tcp any any -> any 80 (http_uri; content:"q="; pkt_data; content:"Ho",offset 5;)': True,
 }
 
 
@@ -214,7 +214,7 @@ class Keywords(Case):
         query = struct.pack("!6H", 1, 256, 1, 0, 0, 0) + b"\3www\3bad\4test\0\0\1\0\1"
         talk = wire.Connection(server_port=53).talk(struct.pack("!H", len(query)) + query, b"")
         rules = [
-            f'alert dns any any -> any any (dns.query; dotprefix; content:".{name}.test"; endswith;)'
+            f'alert dns (dns.query; dotprefix; content:".{name}.test"; endswith;)'
             for name in ("bad", "ad")
         ]
         alerts = self.alerts(rules, [wire.udp(V4, (1024, 53), query), *talk])

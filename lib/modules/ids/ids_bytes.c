@@ -168,7 +168,8 @@ static bool parse_test(struct wpl_ids_draft *draft, char *value, uint32_t code)
 	if (sign && wpl_ids_skip(&sign, "!"))
 		op.flags = WPL_IDS_NOT;
 	return read_size(draft, size, &op) &&
-	       read_operator(draft, op.flags && !*sign ? "=" : sign, signs, "=<>lg&^", &op) &&
+	       read_operator(draft, op.flags && sign && !*sign ? "=" : sign, signs, "=<>lg&^",
+	                     &op) &&
 	       read_value(draft, wpl_ids_item(&value, ','), &op) &&
 	       read_offset(draft, wpl_ids_item(&value, ','), &op) &&
 	       finish_reader(draft, value, &op);
