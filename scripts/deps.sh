@@ -39,11 +39,11 @@ bundle_packages=(binutils patchelf)
 
 lint_wheels=(mypy==1.18.2 ruff==0.14.0)
 cuda_wheels=(
-	nvidia-cuda-cccl==13.0.85
-	nvidia-cuda-crt==13.0.88
-	nvidia-cuda-nvcc==13.0.88
-	nvidia-cuda-runtime==13.0.96
-	nvidia-nvvm==13.0.88
+	nvidia-cuda-cccl==13.3.5.0.6
+	nvidia-cuda-crt==13.5.37
+	nvidia-cuda-nvcc==13.5.37
+	nvidia-cuda-runtime==13.5.37
+	nvidia-nvvm==13.5.37
 )
 
 # Install those of the Debian packages that are missing.
@@ -149,17 +149,29 @@ have_gpu() {
 	[[ -e /dev/nvidiactl ]] || nvidia-smi -L &>/dev/null
 }
 
-# Print the path of nvcc: a toolkit's, else the one from PyPI, else nothing.
+# The ptxas of CUDA 13.0 can read a register pair a cycle or two before an instruction has cleared
+# it, which on Hopper has turned a null check into a crash.
+is_sound_nvcc() {
+	[[ $("$1" --version) != *"release 13.0,"* ]]
+}
+
+# Print the path of nvcc: a sound toolkit's, else the one from PyPI, else any, else nothing.
 find_nvcc() {
-	local nvcc
+	local nvcc fallback=
 
 	for nvcc in ${CUDA_HOME:+"$CUDA_HOME/bin/nvcc"} nvcc /usr/local/cuda/bin/nvcc \
 		"$deps"/cuda/lib/python*/site-packages/nvidia/cu*/bin/nvcc; do
-		command -v "$nvcc" && break
-	done || true
+		nvcc=$(command -v "$nvcc") || continue
+		if is_sound_nvcc "$nvcc"; then
+			echo "$nvcc"
+			return
+		fi
+		fallback=${fallback:-$nvcc}
+	done
+	echo "$fallback"
 }
 
-# Install nvcc from PyPI if there is no toolkit.
+# Install nvcc from PyPI if there is no sound toolkit.
 need_nvcc() {
 	local nvcc
 
@@ -167,5 +179,7 @@ need_nvcc() {
 	nvcc=$(find_nvcc)
 	if [[ -z $nvcc || $nvcc == "$deps"/* ]]; then
 		need_wheels cuda "${cuda_wheels[@]}"
+	elif ! is_sound_nvcc "$nvcc" && ! (need_wheels cuda "${cuda_wheels[@]}"); then
+		say "warning: building with $nvcc, whose CUDA 13.0 can miscompile the kernel"
 	fi
 }
