@@ -101,6 +101,18 @@ static int find_place(const struct wpl_engine *engine, const char *name, size_t 
 	                known);
 }
 
+/* No chain leads around IPsec: its policies alone say what may pass in the clear. */
+static void add_ipsec(const struct wpl_engine *engine, struct path *path)
+{
+	for (uint32_t place = 0; place < engine->n_places; place++) {
+		if (rank_of(engine, place) != WPL_RANK_IPSEC_IN || (path->nodes & bit(place)))
+			continue;
+		for (uint32_t nodes = path->nodes; nodes; nodes &= nodes - 1)
+			path->after[wpl_lowest_bit(nodes)] |= bit(place);
+		add_place(engine, path, place);
+	}
+}
+
 /* A stage that is named again stands for its late half. */
 static int parse_path(const struct wpl_engine *engine, const char *names, struct path *path)
 {
@@ -121,6 +133,7 @@ static int parse_path(const struct wpl_engine *engine, const char *names, struct
 		path->after[node] |= named;
 		named |= bit(node);
 	}
+	add_ipsec(engine, path);
 	return 0;
 }
 

@@ -142,6 +142,40 @@ class Policies(ipsec_support.Case):
             self.gateway(protect_all(), [plain(4)], port, "--set", "ipsec.outside_ports=0,2-3")
             self.assertEqual(self.reasons, [reason])
 
+    def test_no_chain_leads_around_the_policies(self):
+        frames = [plain(4, b"a secret")]
+        firewall = self.file("rules.fw", "allow udp from any to any\n")
+        for chain in ("", "firewall if ip", "firewall"):
+            args = ("--firewall", firewall, "--chain", chain)
+            sealed = self.gateway(protect_all(4, GCM), frames, INSIDE, *args)
+            self.assertNotIn(b"a secret", sealed[0])
+            opened = self.gateway(protect_all(4, GCM), sealed + frames, OUTSIDE, *args)
+            self.assertEqual((opened, self.reasons), (frames, [None, "ipsec.unprotected"]))
+
+    def test_a_hub_sends_nothing_outside_in_the_clear(self):
+        frames = [changed(udp_frame(port, b"a secret")) for port in (1, 2, 3)]
+        frames.append(changed(udp_frame(1, b"a secret" * 60), fragment=0x4000))
+        sealed = self.gateway(protect_all(4, GCM), frames, INSIDE)
+        hub = (
+            f"sp ipv4 in esp protect 5\nsa in 5 {GCM} {mode_text(4)}\n"
+            f"sp ipv4 out esp protect 5 dport 1:1\nsa out 5 {GCM} {mode_text(6)}\n"
+            "sp ipv4 out esp bypass dport 2:2\n"
+        )
+        routes = "rt ipv4 dst 0.0.0.0/0 port 1\nrt ipv6 dst ::/0 port 1\n"
+        back = ("--openflow", self.file("back.flows", "actions=in_port\n"))
+        for rules, args, ttl in ((hub + routes, (), 63), (hub, back, 64)):
+            out = self.gateway(rules, sealed, OUTSIDE, "--set=ipsec.mtu=400", *args)
+            self.assertEqual(self.reasons, [None, None, "ipsec.no_policy", "esp.too_big"])
+            self.assertEqual(out[1:], [changed(frames[1], ttl=ttl)])
+            opened = self.gateway(protect_all(6, GCM), out[:1], OUTSIDE)
+            self.assertEqual(opened, [changed(frames[0], ttl=ttl)])
+
+        both = ("--openflow", self.file("both.flows", "actions=1,3,4\n"))
+        self.gateway(hub, sealed[:1], OUTSIDE, "--set=ipsec.outside_ports=1,2", *both)
+        self.assertEqual(self.trace[0]["ports"], [0, 3])
+        opened = self.gateway(hub, sealed, OUTSIDE, "--set=ipsec.outside_ports=0,1")
+        self.assertEqual(opened, frames)
+
     def test_routes_pick_the_port_and_count_a_hop(self):
         rules = protect_all() + (
             "sp ipv6 out esp bypass pri 1 dport 10:10\n"

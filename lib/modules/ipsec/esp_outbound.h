@@ -66,7 +66,8 @@ WPL_DP_COLD bool wpl_esp_may_fragment(struct wpl_esp esp, struct wpl_pkt *pkt,
 	if (has_room && !forbidden && shape.len <= UINT16_MAX)
 		return true;
 	wpl_drop(esp.ctx, pkt, WPL_ESP_TOO_BIG, pkt->line);
-	if (has_room && forbidden)
+	/* The error quotes the packet, so it must not go outside. */
+	if (has_room && forbidden && !wpl_ipsec_is_inbound(esp.image, pkt))
 		wpl_esp_send_too_big(esp, pkt,
 		                     kept + ((mtu - overhead) & ~(wpl_esp_block_bytes(terms) - 1)) -
 		                             2);
@@ -150,7 +151,8 @@ WPL_DP void wpl_esp_protect(struct wpl_esp esp, struct wpl_pkt *pkt,
 		return;
 	if (esp.image->routes &&
 	    !wpl_ipsec_route(esp, pkt, terms->tunnel ? terms->tunnel : pkt->hdr.ip_version,
-	                     terms->tunnel ? terms->dst : pkt->hdr.dst))
+	                     terms->tunnel ? terms->dst : pkt->hdr.dst,
+	                     !wpl_ipsec_is_inbound(esp.image, pkt)))
 		return;
 	if (!wpl_esp_encapsulate(pkt, terms, shape, work)) {
 		wpl_drop(esp.ctx, pkt, WPL_ESP_UNFIT, policy->line);
@@ -164,31 +166,43 @@ WPL_DP void wpl_esp_protect(struct wpl_esp esp, struct wpl_pkt *pkt,
 	work->status = WPL_ESP_QUEUED;
 }
 
-/* What leaves in the clear: inbound packets, and outbound ones that a policy lets by. */
-WPL_DP void wpl_ipsec_forward(struct wpl_esp esp, struct wpl_pkt *pkt)
+/*
+ * Whether a route or a switch sends an inbound packet outside again. One that goes to both sides
+ * is kept to the inside. Between outside ports that are merely paired, the gateway only decrypts.
+ */
+WPL_DP bool wpl_ipsec_turns_back(struct wpl_esp esp, struct wpl_pkt *pkt)
 {
-	if (esp.image->routes && !wpl_ipsec_route(esp, pkt, pkt->hdr.ip_version, pkt->hdr.dst))
-		return;
-	if (esp.image->neighbours)
-		wpl_ipsec_address(esp.image, pkt);
+	uint64_t inside = pkt->ports & ~esp.image->outside_ports;
+	uint64_t paired = (uint64_t)1 << esp.ctx->frame->peers[pkt->in_port];
+
+	if (WPL_LIKELY(inside)) {
+		pkt->ports = inside;
+		return false;
+	}
+	return pkt->ports && (esp.image->routes || pkt->ports != paired);
+}
+
+WPL_DP bool wpl_ipsec_route_clear(struct wpl_esp esp, struct wpl_pkt *pkt)
+{
+	return !esp.image->routes ||
+	       wpl_ipsec_route(esp, pkt, pkt->hdr.ip_version, pkt->hdr.dst, true);
 }
 
 WPL_DP void wpl_esp_depart(struct wpl_esp esp, struct wpl_pkt *pkt)
 {
+	bool inbound = wpl_ipsec_is_inbound(esp.image, pkt);
 	const struct wpl_ipsec_policy *policy = NULL;
 
-	if (wpl_ipsec_is_inbound(esp.image, pkt)) {
-		if (wpl_ipsec_belongs_to_link(pkt))
-			return;
-	} else if (wpl_ipsec_admit(esp, pkt)) {
-		policy = wpl_ipsec_judge(esp, pkt, WPL_IPSEC_OUTBOUND);
-	} else {
+	if (inbound ? wpl_ipsec_belongs_to_link(pkt) || !wpl_ipsec_route_clear(esp, pkt)
+	            : !wpl_ipsec_admit(esp, pkt))
 		return;
-	}
+	if (!inbound || wpl_ipsec_turns_back(esp, pkt))
+		policy = wpl_ipsec_judge(esp, pkt, WPL_IPSEC_OUTBOUND);
 	if (policy)
 		wpl_esp_protect(esp, pkt, policy);
-	else if (!pkt->reason)
-		wpl_ipsec_forward(esp, pkt);
+	else if (!pkt->reason && (inbound || wpl_ipsec_route_clear(esp, pkt)) &&
+	         esp.image->neighbours)
+		wpl_ipsec_address(esp.image, pkt);
 }
 
 /*

@@ -120,16 +120,16 @@ WPL_DP_CALL const struct wpl_ipsec_policy *wpl_ipsec_judge(struct wpl_esp esp, s
 	return NULL;
 }
 
-/* Pick the port for this destination, and count the packet's hop. False if it is dropped. */
+/* Pick the port for this destination, and perhaps count the hop. False if it is dropped. */
 WPL_DP_CALL bool wpl_ipsec_route(struct wpl_esp esp, struct wpl_pkt *pkt, uint32_t ip_version,
-                                 const uint32_t *dst)
+                                 const uint32_t *dst, bool counts_hop)
 {
 	uint64_t rank =
 		wpl_ipsec_classify(esp.image, WPL_IPSEC_ROUTES, ip_version == 6, 0, dst, dst);
 
 	if (rank == WPL_CLASSIFY_MISS)
 		wpl_drop(esp.ctx, pkt, WPL_IPSEC_NO_ROUTE, 0);
-	else if (!wpl_ip_count_hop(pkt))
+	else if (counts_hop && !wpl_ip_count_hop(pkt))
 		wpl_drop(esp.ctx, pkt, WPL_IPSEC_TTL_EXPIRED, 0);
 	else
 		pkt->ports = (uint64_t)1 << rank % WPL_MAX_PORTS;
