@@ -21,6 +21,20 @@ bool wpl_refuse(struct wpl_why *why, const char *format, ...)
 	return false;
 }
 
+/* More bytes with colons between them than a mistyped MAC or IPv6 address has. */
+static bool begins_key(const char *text)
+{
+	for (uint32_t bytes = 0; bytes < 12; bytes++) {
+		size_t digits = strspn(text, DIGITS "abcdefABCDEF");
+
+		if (digits < 1 || digits > 2 || text[digits] != ':')
+			return false;
+		text += digits + 1;
+	}
+	return true;
+}
+
+/* A quote ends before a key, which comes here when IPsec's file is given to the wrong option. */
 static struct wpl_quoted quote_part(const char *word, size_t length)
 {
 	struct wpl_quoted quoted = {"'"};
@@ -29,6 +43,8 @@ static struct wpl_quoted quote_part(const char *word, size_t length)
 	for (i = 0; i < length && at + sizeof("\\xff...'") <= sizeof(quoted.text); i++) {
 		unsigned char byte = (unsigned char)word[i];
 
+		if (begins_key(word + i))
+			break;
 		at += (size_t)snprintf(quoted.text + at, sizeof(quoted.text) - at,
 		                       byte >= ' ' && byte <= '~' ? "%c" : "\\x%02x", byte);
 	}

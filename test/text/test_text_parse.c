@@ -100,6 +100,8 @@ static void quotes_are_safe_for_a_terminal(void **state)
 
 	(void)state;
 	assert_string_equal(wpl_quote("x\xc2\xa0y\x1b").text, "'x\\xc2\\xa0y\\x1b'");
+	assert_string_equal(wpl_quote("key a0:1:2:3:4:5:6:7:8:9:a:b:c:d:e:f").text, "'key ...'");
+	assert_string_equal(wpl_quote("1:2:3:4:5:6:7:8:9").text, "'1:2:3:4:5:6:7:8:9'");
 	memset(word, 0xff, sizeof(word) - 1);
 	assert_non_null(strstr(wpl_quote(word).text, "\\xff...'"));
 }
