@@ -28,6 +28,7 @@ struct wpl_worker;
 enum wpl_tunable {
 	WPL_SET_SCHEDULE,
 	WPL_SET_ON_FAULT,
+	WPL_SET_STRICT,
 	WPL_SET_MAX_PACKETS,
 	WPL_SET_MAX_DELAY_US,
 	WPL_SET_DEPTH,

@@ -207,6 +207,9 @@ class Files(Case):
         self.assertIn("bad.pat:4: refused", warnings)
         self.assertIn("odd.pat:4: the space at the end", warnings)
         self.assertEqual(self.names_of([(datagrams, [b"ok"])], *options), ["good"])
+        errors = self.warpline("--check", "--strict", *options, status=2).stderr
+        self.assertIn("bad.pat:4: the pattern's automaton would be too large", errors)
+        self.warpline("--check", "--strict", "--l7-patterns", "patterns/deep")
 
 
 if __name__ == "__main__":

@@ -53,6 +53,8 @@ enum wpl_wants {
 	WPL_WANT_PREVENTION = 1 << 3, /* rules on streams drop packets */
 	WPL_WANT_NO_COPIES = 1 << 4,  /* nothing passes the later stages by wpl_emit() */
 	WPL_WANT_ANY_VLAN = 1 << 5,   /* tags tell no flows or datagrams apart */
+	/* The l7 stage uses its own patterns, even if it has files. */
+	WPL_WANT_BUILTIN_NAMES = 1 << 6,
 };
 
 struct wpl_counter_def {

@@ -8,9 +8,6 @@
 
 #define WPL_MAX_APPS 4096u
 
-/* Beside enum wpl_wants: the l7 stage is to use its own patterns, even if it has files. */
-#define WPL_WANT_BUILTIN_NAMES (1u << 31)
-
 enum wpl_app {
 	WPL_APP_UNKNOWN, /* no name yet */
 	WPL_APP_FAILED,  /* and there will be none */

@@ -169,7 +169,7 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 	struct wpl_ids_compiler compiler = {
 		.build = build,
 		.syntax = (uint32_t)wpl_build_setting(build, "ids.syntax"),
-		.strict = wpl_build_setting(build, "ids.strict"),
+		.strict = wpl_build_setting(build, "rules.strict"),
 		.prevents = wpl_build_setting(build, "ids.prevent"),
 	};
 	int error = build_image(&compiler, out);
@@ -247,7 +247,6 @@ static const struct wpl_counter_def counters[WPL_IDS_N_COUNTERS] = {
 
 static const struct wpl_setting settings[] = {
 	{"ids.prevent", "false", "let drop rules drop: --ips", "false|true", 0, 0},
-	{"ids.strict", "false", "a refused rule is an error: --strict", "false|true", 0, 0},
 	{"ids.vars", "", "rule variables, a line for each: --var", WPL_SETTING_TEXT, 0, 0},
 	{"ids.threshold", "", "a threshold.config: --threshold", WPL_SETTING_TEXT, 0, 0},
 	{"ids.classification", "", "a classification.config: --classification", WPL_SETTING_TEXT, 0,

@@ -86,7 +86,7 @@ static int load_file(const struct wpl_build *build, struct wpl_l7_patterns *patt
 		              path, file.line);
 	if (loaded)
 		return 0;
-	if (!in_folder || !file.line)
+	if (!in_folder || !file.line || wpl_build_setting(build, "rules.strict"))
 		return wpl_build_error(build, path, file.line, "%s", why.text);
 	wpl_build_log(build, WPL_LOG_WARNING, "%s:%u: refused: %s", path, file.line, why.text);
 	patterns->n_refused++;
