@@ -26,6 +26,18 @@ class Streams(Case):
         self.inspect(frames)
         self.assertEqual(self.streams, expected)
 
+    def test_a_keep_alive_leaves_no_hole_at_the_start(self):
+        c = Connection()
+        self.inspect([c.at(0, -1), c.at(1, 0), c.send(0, b"abc")])
+        self.assertEqual(self.streams, {c.way(0): [b"abc"]})
+        self.assertEqual(self.counts["stream.out_of_order"] + self.counts["stream.gaps"], 0)
+
+    def test_first_segments_out_of_order_after_a_missed_syn_ack(self):
+        c = Connection()
+        syn, _, ack = c.open()
+        self.inspect([syn, ack, c.at(1, 3, b"def"), c.at(1, 0, b"abc")])
+        self.assertEqual(self.streams, {c.way(1): [b"abcdef"]})
+
     def test_data_on_syn(self):
         taken, refused = Connection(1), Connection(2)
         frames = [taken.at(0, -1, b"early", SYN), taken.at(1, -1, b"so", SYN | ACK, acked=5)]
@@ -133,6 +145,28 @@ class States(Case):
             self.assertEqual(self.streams[last.way(1)], [b"a", b"b", b"c"])
             self.assertEqual(len(set(self.summary("flow_id"))), 5)
 
+    def test_a_tuple_is_reused_with_the_same_numbers(self):
+        reset, one_way, frames = Connection(1), Connection(2), []
+        for data in b"one", b"two":
+            frames += [*reset.open(), reset.at(0, 0, data), reset.at(0, 3, flags=RST)]
+            frames += [one_way.open()[0], one_way.at(0, 0, data, FIN | ACK)]
+        self.inspect(frames)
+        self.assertEqual(self.packets(), [(4, 1), (2, 0)] * 2)
+        self.assertEqual(self.streams, {c.way(0): [b"one", b"two"] for c in (reset, one_way)})
+
+    def test_a_live_tuple_is_reused_by_a_syn_with_data(self):
+        old, new = Connection(), Connection(isns=(7, 1 << 27))
+        frames = [*old.open(), old.send(0, b"1"), new.at(0, -1, b"abc", SYN)]
+        self.inspect([*frames, new.at(1, -1, flags=SYN | ACK, acked=3), new.at(0, 3, b"def")])
+        self.assertEqual(self.packets(), [(3, 1), (2, 1)])
+        self.assertEqual(self.streams[new.way(0)], [b"1", b"def"])
+
+    def test_a_refused_syn_succeeds_when_sent_again(self):
+        c = Connection()
+        self.inspect([c.open()[0], c.at(1, 0, flags=RST | ACK), *c.open(), 100, c.send(1, b"a")])
+        self.assertEqual(self.packets(), [(3, 3)])
+        self.assertEqual(self.summary("state"), [("established",)])
+
     def test_timeouts_by_protocol_and_state(self):
         def closed(c):
             return [*c.open(), *c.close()]
@@ -187,6 +221,18 @@ class Floods(Case):
         self.assertEqual(set(self.inspect(frames, flow__max_flows=1024)), {"pass"})
         self.assertEqual(self.packets()[:500], [(2, 1)] * 500)
         self.assertGreater(self.counts["flow.table_full"], 0)
+
+    def test_idle_holes_give_way_in_a_full_store(self):
+        holed, good = [Connection(port) for port in range(1000, 1600)], Connection(99)
+        frames = good.open()
+        for c in holed:
+            frames += [*c.open(), c.at(0, 5000, b"x")]
+        frames += [5, *[good.send(1)] * 3000, good.at(0, 3, b"def"), good.at(0, 0, b"abc")]
+        frames += [c.at(1, 0) for c in holed]
+        self.inspect(frames, flow__store_mb=1, flow__max_flows=4096, batch__max_packets=16)
+        self.assertGreater(self.counts["stream.evicted"], 100)
+        self.assertEqual(self.streams[good.way(0)], [b"abcdef"])
+        self.assertEqual(len(self.flows), 601)
 
     def test_endless_holes(self):
         holed, good = [Connection(port) for port in range(1, 9)], Connection(99)

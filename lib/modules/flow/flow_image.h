@@ -29,6 +29,7 @@
 	X(GAPS, "stream.gaps", false, "times that a stream went on past bytes that never came")    \
 	X(TOO_FAR, "stream.reorder_limit", false, "of those, the ones forced by flow.reorder_kb")  \
 	X(STORE_FULL, "stream.store_full", false, "times that flow.store_mb had no page to give")  \
+	X(SHED, "stream.evicted", false, "idle streams whose early segments gave way to others")   \
 	X(DROP_OUTSIDE, "flow.outside_window", true,                                               \
 	  "data that the receiver may discard, under prevention")                                  \
 	X(DROP_CONFLICT, "flow.conflict", true,                                                    \

@@ -79,8 +79,7 @@ WPL_DP struct wpl_flow *wpl_flow_for(const struct wpl_flows *flows, struct wpl_f
 		                             wpl_tcp_restarts(old, way, segment, tcp_flags))))
 			return old;
 		/* The answer to a SYN that could have opened a flow may do so itself. */
-		may_open |= !expired && (tcp_flags & WPL_TCP_ACK) && old->sides[!way].syn_packets &&
-		            segment->ack == old->syn_seq + 1;
+		may_open |= !expired && wpl_acks_new_syn(old, way, segment, tcp_flags);
 		if (!may_open)
 			return NULL;
 		old->flags |= expired ? 0 : WPL_FLOW_REUSED;
@@ -96,8 +95,7 @@ WPL_DP struct wpl_flow *wpl_flow_for(const struct wpl_flows *flows, struct wpl_f
 	}
 	flow = wpl_flow_open(flows, table, visit, segment);
 	if (flow && way != WPL_NONE && (old->flags & WPL_FLOW_REUSED) &&
-	    (tcp_flags & WPL_TCP_ACK) && old->sides[!way].syn_packets &&
-	    segment->ack == old->syn_seq + 1) {
+	    wpl_acks_new_syn(old, way, segment, tcp_flags)) {
 		wpl_flow_inherit_syn(flow, old, &old->sides[!way]);
 		flow->flags = (uint8_t)((flow->flags & ~WPL_FLOW_PROVISIONAL) |
 		                        (old->flags & WPL_FLOW_PROVISIONAL));

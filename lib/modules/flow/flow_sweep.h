@@ -16,6 +16,8 @@
 #define WPL_SWEEP_BUCKETS_HURRIED (WPL_MIN_BUCKETS / WPL_SLICE)
 /* With fewer flows, an ordered lane ends them at the stop: their events then have a fixed order. */
 #define WPL_ORDERED_SWEEP_FROM 32768u
+/* In a full store, early segments wait this long after their flow's last packet. */
+#define WPL_SHED_AFTER_NS 3000000000u
 
 enum wpl_sweep {
 	WPL_SWEEP_EXPIRED,
@@ -38,6 +40,28 @@ WPL_DP bool wpl_flow_is_weak(const struct wpl_flow *flow)
 	       !flow->sides[1].packets;
 }
 
+/* If the store is nearly full, an idle flow that no slice is reading loses its early segments. */
+WPL_DP_COLD void wpl_flow_shed(const struct wpl_flows *flows, struct wpl_flow *flow)
+{
+	uint32_t n_pages = flows->image->n_pages;
+
+	if (wpl_pool_used(&flows->shared->pages, n_pages) < n_pages - n_pages / 4 ||
+	    wpl_load(&flow->turns[WPL_SLOT_DONE]) != flow->serial)
+		return;
+	wpl_acquire(); /* pairs with the release in wpl_flow_leave() */
+	for (uint32_t way = 0; way < 2; way++) {
+		struct wpl_side *side = &flow->sides[way];
+
+		wpl_count(flows->ctx, WPL_FLOW_C_SHED, side->pages != 0);
+		while (side->pages) {
+			uint32_t number = side->pages;
+
+			side->pages = flows->pages[number - 1].next;
+			wpl_page_give(flows, number);
+		}
+	}
+}
+
 WPL_DP void wpl_sweep_bucket(const struct wpl_flows *flows, struct wpl_flow_table *table,
                              uint32_t *link, enum wpl_sweep sweep, uint64_t now, uint32_t *swept)
 {
@@ -47,6 +71,9 @@ WPL_DP void wpl_sweep_bucket(const struct wpl_flows *flows, struct wpl_flow_tabl
 		if (!wpl_flow_has_expired(flows, flow, now)) {
 			if (sweep == WPL_SWEEP_EXPIRED ||
 			    (sweep == WPL_SWEEP_WEAK && !wpl_flow_is_weak(flow))) {
+				if (now >= flow->last_time + WPL_SHED_AFTER_NS &&
+				    (flow->sides[0].pages | flow->sides[1].pages))
+					wpl_flow_shed(flows, flow);
 				link = &flow->next;
 				continue;
 			}

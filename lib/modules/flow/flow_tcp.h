@@ -76,6 +76,26 @@ WPL_DP bool wpl_acks_syn(const struct wpl_side *side, uint32_t ack)
 	return wpl_seq_diff(ack, side->base) >= 0 && wpl_seq_diff(ack, side->sent) <= 0;
 }
 
+/* Whether this answers a SYN that asks to start anew, with or without the data on it. */
+WPL_DP bool wpl_acks_new_syn(const struct wpl_flow *flow, uint32_t way,
+                             const struct wpl_flow_segment *segment, uint32_t tcp_flags)
+{
+	const struct wpl_side *asker = &flow->sides[!way];
+
+	return (tcp_flags & WPL_TCP_ACK) && asker->syn_packets &&
+	       segment->ack - (flow->syn_seq + 1) <= asker->syn_bytes;
+}
+
+/* Whether a connection has come about and ended, as far as this side's packets can show. */
+WPL_DP bool wpl_tcp_is_over(const struct wpl_flow *flow, uint32_t way)
+{
+	const struct wpl_side *side = &flow->sides[way], *peer = &flow->sides[!way];
+
+	if (flow->state == WPL_FLOW_CLOSED)
+		return (peer->flags & WPL_SIDE_SYNCED) || (side->tcp_flags & WPL_TCP_ACK);
+	return (side->flags & WPL_SIDE_FIN) && !peer->packets;
+}
+
 /*
  * Whether a segment with SYN begins another connection on the flow's 5-tuple. On a live connection
  * it takes the other end's answer, so that one forged SYN cannot throw its streams away.
@@ -87,11 +107,11 @@ WPL_DP bool wpl_tcp_restarts(const struct wpl_flow *flow, uint32_t way,
 	bool closing =
 		flow->state == WPL_FLOW_CLOSED || ((side->flags | peer->flags) & WPL_SIDE_FIN);
 
-	if ((tcp_flags & WPL_TCP_ACK) && peer->syn_packets && segment->ack == flow->syn_seq + 1)
+	if (wpl_acks_new_syn(flow, way, segment, tcp_flags))
 		return true;
 	if ((side->flags & WPL_SIDE_SYNCED) && segment->seq + 1 == side->base)
 		/* The same first number again: a copy, unless the old connection is over. */
-		return !(tcp_flags & WPL_TCP_ACK) && (side->flags & peer->flags & WPL_SIDE_FIN);
+		return !(tcp_flags & WPL_TCP_ACK) && wpl_tcp_is_over(flow, way);
 	if (tcp_flags & WPL_TCP_ACK)
 		return flow->state == WPL_FLOW_CLOSED && (side->flags & WPL_SIDE_SYNCED);
 	return closing ||
@@ -114,9 +134,31 @@ WPL_DP bool wpl_tcp_syn(struct wpl_flow *flow, uint32_t way, const struct wpl_fl
 		return false;
 	if (answers && !(peer->flags & WPL_SIDE_SYNCED))
 		wpl_side_sync(peer, segment->ack);
+	if (!answers && flow->state == WPL_FLOW_CLOSED && (side->flags & WPL_SIDE_SYN)) {
+		/* It was refused, and tries again. */
+		flow->state = WPL_FLOW_NEW;
+		flow->flags &= (uint8_t)~WPL_FLOW_RESET;
+	}
 	side->flags |= WPL_SIDE_SYN;
 	side->wscale = segment->wscale;
 	return true;
+}
+
+/* For a side whose SYN was not seen, until it has sent data: where its stream begins. */
+WPL_DP void wpl_tcp_pick_up(struct wpl_flow *flow, uint32_t way,
+                            const struct wpl_flow_segment *segment)
+{
+	struct wpl_side *side = &flow->sides[way];
+	uint32_t unacked = side->flags & WPL_SIDE_ACKED ? segment->seq - side->acked : UINT32_MAX;
+
+	if (!(side->flags & WPL_SIDE_SYNCED)) {
+		/* If the connection's start was seen, what is not acknowledged may still come. */
+		bool early = (flow->sides[!way].flags & WPL_SIDE_SYN) && unacked <= WPL_MIN_WINDOW;
+
+		wpl_side_sync(side, early ? side->acked : segment->seq);
+	} else if (segment->len && !unacked && segment->seq == side->base + 1) {
+		wpl_side_sync(side, segment->seq); /* its first segment was a keep-alive */
+	}
 }
 
 WPL_DP void wpl_tcp_reset(const struct wpl_flows *flows, struct wpl_flow *flow,
@@ -238,8 +280,9 @@ WPL_DP void wpl_tcp_step(const struct wpl_flows *flows, struct wpl_flow *flow,
 	if (WPL_UNLIKELY(tcp_flags & WPL_TCP_SYN)) {
 		if (!wpl_tcp_syn(flow, way, segment, tcp_flags))
 			return;
-	} else if (WPL_UNLIKELY(!(side->flags & WPL_SIDE_SYNCED))) {
-		wpl_side_sync(side, seq);
+	} else if (WPL_UNLIKELY(!(side->flags & (WPL_SIDE_SYN | WPL_SIDE_FIN)) && !side->next &&
+	                        side->sent == side->base)) {
+		wpl_tcp_pick_up(flow, way, segment);
 	}
 	if (flow->state == WPL_FLOW_NEW && !(tcp_flags & WPL_TCP_SYN) && (tcp_flags & WPL_TCP_ACK))
 		flow->state = WPL_FLOW_ESTABLISHED;
