@@ -120,22 +120,23 @@ class Streams(Case):
         self.assertEqual(self.counts["ids.malformed"], 1)
 
     def test_ended_flows_give_their_memory_back(self):
+        """Each holds 13 KiB until it ends: too much for all, and enough for a full table."""
         frames, request = (
             [],
             b"POST /two HTTP/1.1\r\nX-Mark: 1\r\nContent-Length: 9999\r\n\r\nasked",
         )
-        for port in range(1024, 3024):
+        for port in range(1024, 4024):
             c = wire.Connection(port)
             frames += [*c.open(), c.send(0, request + b"." * 1300), c.send(0, b"." * 1300), 100]
         alerts = self.alerts(
             RULES,
             frames,
-            ids__memory_mb=8,
+            ids__memory_mb=24,
             flow__max_flows=1024,
             batch__max_packets=16,
             lane__depth=2,
         )
-        self.assertEqual((len(alerts), self.counts["ids.no_memory"]), (2000, 0))
+        self.assertEqual((len(alerts), self.counts["ids.no_memory"]), (3000, 0))
 
     def test_a_full_heap_is_counted(self):
         frames = []
