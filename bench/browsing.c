@@ -188,8 +188,13 @@ uint64_t browsing_prepare(struct traffic *traffic, const struct options *options
 const char *const *browsing_settings(const struct options *options)
 {
 	static char room[24];
-	static const char *const settings[] = {"flow.max_flows", room, "flow.tcp_established_s",
-	                                       RTE_STR(BROWSING_TIMEOUT_S), NULL};
+	static const char *const settings[] = {"flow.max_flows",
+	                                       room,
+	                                       "flow.store_mb",
+	                                       "4096",
+	                                       "flow.tcp_established_s",
+	                                       RTE_STR(BROWSING_TIMEOUT_S),
+	                                       NULL};
 
 	snprintf(room, sizeof(room), "%u", options->flows + options->flows / 8);
 	return settings;

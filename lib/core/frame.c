@@ -83,10 +83,7 @@ uint32_t wpl_engine_mbufs_needed(const struct wpl_engine *engine)
 	return in_lane * engine->opts.lanes;
 }
 
-/*
- * Where whole packets go back, reads wait behind writes, and more must be in flight: on an H200,
- * ESP at 1,400 B gave 152, 228 and 249 Gbit/s with 192, 512 and 1,024 KB.
- */
+/* Where whole packets go back, reads wait behind writes, and more must be in flight. */
 static uint32_t read_window_of(const struct wpl_engine *engine)
 {
 	uint64_t kb = engine->values[WPL_SET_READ_WINDOW_KB];
@@ -94,7 +91,7 @@ static uint32_t read_window_of(const struct wpl_engine *engine)
 	for (uint32_t i = 0; i < engine->n_places && kb == WPL_SETTING_AUTO; i++)
 		if ((engine->places[i].module->flags & WPL_MODULE_REWRITES) &&
 		    engine->places[i].rules->compiled.fetch_bytes == WPL_FETCH_ALL)
-			kb = 1536;
+			kb = 1024;
 	return (uint32_t)(kb == WPL_SETTING_AUTO ? 512 : kb) * 1024;
 }
 
