@@ -4,8 +4,10 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -22,6 +24,9 @@ struct prompt {
 	bool on_terminal;
 	struct termios saved_terminal;
 	char last_typed;
+	int echo; /* the editor's output: the console, or nowhere while it is muted */
+	bool muted;
+	char tail[4]; /* the last that was typed, in lower case */
 };
 
 /* What a rule of the grammar stands for. */
@@ -96,9 +101,29 @@ struct prompt *prompt_open(struct forwarder *forwarder)
 	        forwarder->running ? "" : ", or 'start' to forward");
 	fflush(forwarder->console);
 	take_terminal(prompt);
-	prompt->editor = must(cmdline_new(prompt->grammar, "warpline> ", STDIN_FILENO,
-	                                  fileno(forwarder->console)));
+	prompt->echo = dup(fileno(forwarder->console)); /* the editor closes it */
+	prompt->editor =
+		must(cmdline_new(prompt->grammar, "warpline> ", STDIN_FILENO, prompt->echo));
 	return prompt;
+}
+
+/* A script's echo ends up in logs, so that of a line stops at aead_key and its like. */
+static void hide_keys(struct prompt *prompt, char typed)
+{
+	int console = fileno(prompt->session.forwarder->console);
+
+	if (prompt->muted && (typed == '\n' || typed == '\r')) {
+		prompt->muted = dup2(console, prompt->echo) < 0;
+	} else if (!prompt->muted && memcmp(prompt->tail, "_key", sizeof(prompt->tail)) == 0) {
+		int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+		cmdline_printf(prompt->editor, " ...");
+		prompt->muted = nowhere >= 0 && dup2(nowhere, prompt->echo) >= 0;
+		if (nowhere >= 0)
+			close(nowhere);
+	}
+	memmove(prompt->tail, prompt->tail + 1, sizeof(prompt->tail) - 1);
+	prompt->tail[sizeof(prompt->tail) - 1] = (char)tolower((unsigned char)typed);
 }
 
 bool prompt_serve(struct prompt *prompt, int timeout_ms)
@@ -119,6 +144,8 @@ bool prompt_serve(struct prompt *prompt, int timeout_ms)
 	if (got <= 0)
 		typed = '\n';
 	prompt->last_typed = typed;
+	if (!prompt->on_terminal)
+		hide_keys(prompt, typed);
 	return cmdline_in(prompt->editor, &typed, 1) >= 0 && !prompt->session.done;
 }
 

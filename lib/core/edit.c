@@ -8,6 +8,7 @@
 
 #include "core/engine.h"
 #include "dp/gate.h"
+#include "text/parse.h"
 
 #define LINE_BYTES 16u
 
@@ -123,7 +124,8 @@ int wpl_engine_edit(struct wpl_engine *engine, const char *stage, const char *co
 	int error = 0;
 
 	if (!place)
-		return wpl_fail(-EINVAL, "no stage '%s' is loaded", stage ? stage : "");
+		return wpl_fail(-EINVAL, "no stage %s is loaded",
+		                wpl_quote(stage ? stage : "").text);
 	if (!place->module->edit)
 		return wpl_fail(-ENOTSUP, "the %s stage takes no edits: load it again instead",
 		                stage);

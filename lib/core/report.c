@@ -2,6 +2,7 @@
 
 /* Reports, which a module makes from a copy of its state. */
 #include "core/engine.h"
+#include "text/parse.h"
 
 int wpl_build_read_state(const struct wpl_build *build, uint32_t lane, size_t offset, void *to,
                          size_t bytes)
@@ -44,7 +45,8 @@ int wpl_engine_report(struct wpl_engine *engine, const char *stage, const char *
 	struct wpl_build build;
 
 	if (!place)
-		return wpl_fail(-EINVAL, "no stage '%s' is loaded", stage ? stage : "");
+		return wpl_fail(-EINVAL, "no stage %s is loaded",
+		                wpl_quote(stage ? stage : "").text);
 	if (!request || !out)
 		return wpl_fail(-EINVAL, "a report needs a request and a stream");
 	if (!place->module->report)

@@ -81,6 +81,16 @@ class Prompt(live.Case):
         self.assertIn(live.READY, done.stderr)
         self.assertRegex(done.stdout.decode(), "(?s)NIC statistics.*Accumulated")
 
+    @support.cpu_only
+    def test_a_script_is_echoed_without_its_keys(self):
+        key = ":".join(["c7"] * 20)
+        sa = f"sa out 77 aead_algo aes-128-gcm aead_key {key} mode transport"
+        script = f"start\nedit ipsec {sa}\nedit {sa.upper()}\nreport ipsec\n"
+        arguments = self.command(self.pcap_ports([]), "-i", "--ipsec", self.file("gw.cfg", ""))
+        done = self.invoke(*arguments, input=script.encode())
+        self.assertRegex(done.stdout.decode(), r'(?s)aead_key \.\.\..*report ipsec.*"spi":77')
+        self.assertNotIn("c7:", (done.stdout.decode() + done.stderr).lower())
+
 
 if __name__ == "__main__":
     support.main()
