@@ -97,6 +97,25 @@ class Properties(wire.Case, live.Case):
                     self.assertEqual(set(verdicts), {"pass"})
                     self.assert_same(streams, names)
 
+    def test_senseless_segments_have_the_same_outcome_at_any_burst_size(self):
+        rng, frames, outcomes = support.seeded_random(), [], []
+        syn, ack, fin, rst = wire.SYN, wire.ACK, wire.FIN, wire.RST
+        for n in range(4000):
+            isns = rng.choice([(1000, 5000)] * 9 + [(77, 2**32 - 9)])
+            connection = Connection(2000 + n // 40 + rng.randrange(3), isns=isns)
+            flags = rng.choice([ack] * 14 + [syn, syn | ack, rst, rst | ack, fin | ack, 0])
+            offset = -1 if flags & syn else rng.choice((-1, 0, 1, 3, 6, 2047, rng.randrange(5000)))
+            data, acked = rng.randbytes(rng.choice((0, 3, 3, 900))), rng.choice((0, 3, 6, 4000))
+            frames.append(connection.at(rng.randrange(2), offset, data, flags, acked))
+            if rng.random() < 0.003:
+                frames.append(rng.choice((1, 5, 70)))
+        for burst in 1, 7, 256:
+            self.inspect(frames, "--l7", batch__max_packets=burst)
+            counts = {key: n for key, n in self.counts.items() if key.startswith("stream.")}
+            outcomes.append((counts, self.flows, self.streams))
+            self.assertEqual(counts, outcomes[0][0])
+            self.assertTrue(outcomes[-1] == outcomes[0], f"flows or streams differ at {burst}")
+
     def test_at_any_lane_count(self):
         frames, streams, names = scenario(support.seeded_random(), 30)
         for lanes in 1, 2, 5:

@@ -24,8 +24,10 @@ WPL_DP void wpl_recall_plan(const struct wpl_flows *flows, struct wpl_visit *fir
 	uint32_t lasts[2] = {WPL_NO_LINK, WPL_NO_LINK}, over = 0;
 
 	for (struct wpl_visit *visit = first; visit; visit = wpl_visit_next(visit)) {
-		if (visit->span || (visit->flags & WPL_VISIT_FIN))
-			lasts[visit->to_client] = visit->index;
+		if (!visit->span && !(visit->flags & WPL_VISIT_FIN))
+			continue;
+		lasts[visit->to_client] = visit->index;
+		over &= ~(1u << visit->to_client);
 		if (visit->flags & WPL_VISIT_FIN)
 			over |= 1u << visit->to_client;
 	}
@@ -88,9 +90,13 @@ WPL_DP void wpl_recall_compare(const struct wpl_flows *flows, struct wpl_visit *
 	uint32_t seq = segment->seq + (view->hdr.tcp_flags & WPL_TCP_SYN ? 1 : 0);
 	uint32_t behind = segment->before - seq;
 	uint32_t repeated = wpl_min(behind, view->hdr.end - view->hdr.payload);
-	struct wpl_look look = {0, 0, NULL, view->data + view->hdr.payload + repeated, false};
 	uint64_t oldest = visit->offset > WPL_HISTORY_BYTES ? visit->offset - WPL_HISTORY_BYTES : 0;
+	struct wpl_look look = {oldest, visit->offset, NULL, NULL, false};
 
+	/* Only as far as a history page would reach, though the slice may show more. */
+	wpl_look_back(flows->ctx, visit, &look);
+	oldest = look.from;
+	look.compare_end = view->data + view->hdr.payload + repeated;
 	if (behind - repeated >= visit->offset - oldest)
 		return;
 	look.to = visit->offset - (behind - repeated);

@@ -6,7 +6,7 @@
 
 #include "flow.h"
 
-/* A stretch of a stream, and the buffer that it is copied to, or else compared with. */
+/* A stretch of a stream, and the buffer that it is copied to or compared with, if any. */
 struct wpl_look {
 	uint64_t from; /* rises past the last gap */
 	uint64_t to;
@@ -21,7 +21,7 @@ WPL_DP void wpl_look_at(struct wpl_look *look, const uint8_t *data, uint64_t off
 	uint64_t to = offset + len < look->to ? offset + len : look->to;
 	uint32_t count = from < to ? (uint32_t)(to - from) : 0;
 
-	if (!count)
+	if (!count || (!look->copy_end && !look->compare_end))
 		return;
 	data += from - offset;
 #if WPL_ON_GPU
@@ -53,6 +53,13 @@ WPL_DP_CALL void wpl_look_back(const struct wpl_ctx *ctx, struct wpl_visit *visi
 	for (uint32_t to_client = visit->to_client; visit; visit = wpl_visit_prev(visit)) {
 		if (visit->to_client != to_client)
 			continue;
+		/* No history is kept past a FIN, so none is seen within a slice either. */
+		if (visit != earliest && (visit->flags & WPL_VISIT_FIN)) {
+			reach = visit->offset + visit->span;
+			if (reach > look->from)
+				look->from = reach < look->to ? reach : look->to;
+			return;
+		}
 		earliest = visit;
 		reach = visit->offset;
 		WPL_EACH_PIECE(ctx, visit, piece)
