@@ -241,4 +241,6 @@ static void run(void *table, const struct bench *bench)
 	free(table);
 }
 
-const struct row_group switch_rows = {"openflow,changes,patterns,l2", NULL, prepare, run};
+#define ROWS "openflow,changes,patterns,l2"
+
+const struct row_group switch_rows = {ROWS, ROWS, prepare, run};

@@ -227,9 +227,11 @@ static void run(void *opaque, const struct bench *bench)
 	free(inputs);
 }
 
+#define ROWS "rewrite,esp,esp-1sa,esp-cbc,rewrite-64,esp-64,ipsec-mb"
+
 const struct row_group ipsec_rows = {
-	.rows = "rewrite,esp,esp-1sa,esp-cbc,rewrite-64,esp-64,ipsec-mb",
-	.standard = "",
+	.rows = ROWS,
+	.standard = ROWS,
 	.prepare = prepare,
 	.run = run,
 };

@@ -41,7 +41,7 @@ MISTAKES = [
     ("firewall = none.fw", "a.ini:1: that file is named here"),
     ("config = a.ini", "a.ini:1: config cannot stand"),
     ("tx-first = true", "a.ini:1: tx-first is an option of dpdk-testpmd"),
-    ("ids = x.rules", "a.ini:1: ids is for a function"),
+    ("ids = x.rules", "a.ini:1: that file is named here"),
     ("rxq = 1".encode("utf-16"), "a.ini:1: this is a binary or UTF-16 file"),
 ]
 
@@ -89,6 +89,7 @@ class Config(support.Case):
         samples = sorted((support.ROOT / "config").iterdir())
         self.assertTrue(samples)
         options = {".ini": "--config", ".fw": "--firewall", ".flows": "--openflow", ".l2": "--l2"}
+        options[".ipsec"] = "--ipsec"
         for path in samples:
             with self.subTest(path.name):
                 self.warpline("--check", options[path.suffix], path)
