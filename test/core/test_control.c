@@ -130,7 +130,8 @@ static void bad_settings_and_options_are_explained(void **state)
 	check_refused(NULL, wpl_engine_create(&opts.known, &engine), -EINVAL, "does not have");
 	opts.newer = 0;
 	opts.known.engine = "tpu";
-	check_refused(NULL, wpl_engine_create(&opts.known, &engine), -EINVAL, "auto, gpu, gpu-streams or cpu");
+	check_refused(NULL, wpl_engine_create(&opts.known, &engine), -EINVAL,
+	              "auto, gpu, gpu-streams or cpu");
 	opts.known.engine = NULL;
 	rig_ok(NULL, wpl_engine_create(&opts.known, &engine));
 	assert_string_equal(wpl_engine_name(engine), "auto");
