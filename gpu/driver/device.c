@@ -12,6 +12,8 @@
 
 #define MAX_GPUS 32
 #define GPU_PAGE_BYTES 65536
+/* Enough for each thread of the library's own kernel. */
+#define STACK_BYTES 3072u
 
 struct wpl_loaded {
 	LIST_ENTRY(wpl_loaded) link;
@@ -52,6 +54,19 @@ static void catch_up(void)
 	}
 }
 
+/*
+ * CUDA cannot enlarge the threads' stacks while a kernel runs, so a second engine with a deeper
+ * kernel would never start. If the memory is lacking, one engine still works.
+ */
+static void reserve_stacks(void)
+{
+	size_t bytes = 0;
+
+	if (!n_running && !wpl_cuda_errno(cudaDeviceGetLimit(&bytes, cudaLimitStackSize)) &&
+	    bytes < STACK_BYTES)
+		wpl_cuda_errno(cudaDeviceSetLimit(cudaLimitStackSize, STACK_BYTES));
+}
+
 static int load_once(struct wpl_cuda *cuda, const struct wpl_kernel *kernel, uint32_t *capacity,
                      char *why, size_t why_size)
 {
@@ -60,6 +75,8 @@ static int load_once(struct wpl_cuda *cuda, const struct wpl_kernel *kernel, uin
 
 	while (loaded && loaded->kernel != kernel)
 		loaded = LIST_NEXT(loaded, link);
+	if (!loaded && result == cudaSuccess)
+		reserve_stacks();
 	if (loaded)
 		*capacity = loaded->capacity;
 	else if (result == cudaSuccess)

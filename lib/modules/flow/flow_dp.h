@@ -72,13 +72,14 @@ WPL_DP void wpl_flow_lead(const struct wpl_flows *flows, struct wpl_flow_level *
 	struct wpl_flow_segment *segment = &level->segments[i];
 	uint32_t first = wpl_load(&buckets[segment->bucket]);
 	uint32_t tcp_flags = wpl_segment_tcp_flags(&level->visits[i], segment);
+	bool opens = tcp_flags ? (tcp_flags & WPL_TCP_CONTROL) == WPL_TCP_SYN : !first;
 
 	level->leaders[WPL_ON_GPU ? wpl_count_off(&level->n_leaders, 1) : level->n_leaders++] =
 		(uint8_t)i;
 	for (uint32_t at = 0; first && at < sizeof(struct wpl_flow) + 63; at += 64)
 		wpl_prefetch((const uint8_t *)&flows->entries[first - 1] + at);
-	if (WPL_ON_GPU && roomy && !(segment->flags & (WPL_SEG_PEEKS | WPL_SEG_KNOWN_ONLY)) &&
-	    (tcp_flags ? (tcp_flags & WPL_TCP_CONTROL) == WPL_TCP_SYN : !first))
+	if (opens && roomy && WPL_ON_GPU &&
+	    !(segment->flags & (WPL_SEG_PEEKS | WPL_SEG_KNOWN_ONLY)))
 		segment->spare = wpl_flow_prepare(flows, &level->visits[i], segment);
 }
 
@@ -177,13 +178,15 @@ WPL_DP void wpl_tunnels_unlock(const struct wpl_flows *flows)
 WPL_DP void wpl_flow_track(const struct wpl_flows *flows, uint32_t n_levels)
 {
 	const struct wpl_ctx *ctx = flows->ctx;
-	uint32_t n_weak = wpl_flow_agree(flows, wpl_flow_excess(flows, ctx->slice->count));
 	/* Entries made ready count as live, which in a small or full table would evict others. */
-	bool roomy = !n_weak && flows->image->max_flows >= WPL_SLICE * WPL_SLICE * 8;
+	bool roomy = flows->image->max_flows >= WPL_SLICE * WPL_SLICE * 8 &&
+	             !wpl_flow_excess(flows, ctx->slice->count);
+	uint32_t n_weak;
 
 	for (uint32_t depth = 0; depth < n_levels; depth++)
 		wpl_flow_plan(flows, depth, roomy);
 	wpl_turn_begin(ctx, WPL_TURN_FIRST);
+	n_weak = wpl_flow_agree(flows, wpl_rank() ? 0 : wpl_flow_excess(flows, ctx->slice->count));
 	for (uint32_t depth = 0; depth < n_levels; depth++) {
 		struct wpl_flow_table *table = wpl_flow_table_of(flows, depth);
 
