@@ -328,20 +328,28 @@ void rig_finish(struct rig *rig)
 		await_results(rig);
 }
 
+static uint32_t link_of(const struct rig_packet *packet)
+{
+	return packet->link ? packet->link & ~RIG_LINK_NULL : WPL_LINK_ETHERNET;
+}
+
 void rig_run(struct rig *rig, const struct rig_packet *packets, uint32_t count)
 {
 	forget_run(rig);
+	/* Before the start, so that the kernel begins on the chain that it will use. */
+	if (count)
+		rig_ok(rig->engine, wpl_engine_add_link(rig->engine, link_of(packets)));
 	rig_start(rig);
 	for (uint32_t i = 0; i < count; i++) {
 		const struct rig_packet *packet = &packets[i];
 		struct wpl_input input = {
 			.time_ns = packet->time_ns,
 			.wire_len = packet->wire_len,
-			.link = packet->link ? packet->link & ~RIG_LINK_NULL : WPL_LINK_ETHERNET,
+			.link = link_of(packet),
 			.port = packet->port,
 		};
 
-		if (!i || packet->link != packet[-1].link)
+		if (i && packet->link != packet[-1].link)
 			rig_ok(rig->engine, wpl_engine_add_link(rig->engine, input.link));
 		while (rte_mempool_avail_count(rig->pool) < POOL_RESERVE)
 			await_results(rig);
