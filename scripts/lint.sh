@@ -63,7 +63,7 @@ check_exports() {
 tidy_file() {
 	local tidy=(clang-tidy -p "$1" --quiet "$2") output status=0
 
-	# The analyser's default budget for a function is ten times this, and triples the time.
+	# The analyser's default budget for a function is ten times this, and far slower.
 	tidy+=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=22500})
 
 	output=$("${tidy[@]}" --extra-arg=-D__SCE__ 2>&1) || status=1

@@ -44,6 +44,7 @@ WPL_DP_CALL uint32_t wpl_regex_dfa_walk(const struct wpl_regex_dfa *dfa, uint32_
 WPL_DP uint32_t wpl_regex_dfa_walk_group(const struct wpl_regex_dfa *dfa, uint32_t state,
                                          const uint8_t *bytes, uint32_t left)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only a warp reads it */
 	uint32_t rank = wpl_group_rank();
 
 	while (WPL_GROUP > 1 && left > 4 * WPL_REGEX_RUN_UP && state > WPL_REGEX_DFA_MATCH) {

@@ -80,7 +80,7 @@ static bool make_threshold(const struct arguments *arguments, struct wpl_ids_op 
 static bool parse_threshold(struct wpl_ids_draft *draft, char *value, uint32_t is_filter)
 {
 	struct arguments arguments;
-	struct wpl_ids_op op;
+	struct wpl_ids_op op = {0};
 
 	if (!read_arguments(value, &arguments, &draft->why))
 		return false;

@@ -573,6 +573,7 @@ WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 	struct wpl_ids_slot *slot;
 	WPL_GROUP_LOCAL(struct wpl_ids_work, work);
 
+	/* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only a warp reads it */
 	for (uint32_t at = wpl_group_rank() * WPL_IDS_LINE_BYTES;
 	     WPL_GROUP > 1 && at < WPL_IDS_JOB_BYTES; at += WPL_GROUP * WPL_IDS_LINE_BYTES)
 		wpl_prefetch_near((const uint8_t *)input + at);

@@ -226,6 +226,7 @@ WPL_DP_CALL void wpl_ids_search_unit(struct wpl_ids_work *work)
 	bool sighted = false;
 
 	/* The buffers are searched in turn, but their first reads need not wait. */
+	/* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only a warp reads it */
 	for (uint32_t source = wpl_group_rank(); WPL_GROUP > 1 && source < WPL_IDS_RAW;
 	     source += WPL_GROUP)
 		if ((sources & unit->present) >> source & 1) {
