@@ -209,13 +209,21 @@ void browsing_show(struct result *result, const char *const *counters)
 
 void browsing_show_skipped(struct result *result)
 {
-	static const char *const skips[] = {"events.lost",          "fault.forwarded",
-	                                    "defrag.evicted",       "flow.evicted",
-	                                    "flow.table_full",      "stream.reorder_limit",
-	                                    "stream.store_full",    "l7.no_room",
-	                                    "ids.too_large",        "ids.bombs",
-	                                    "ids.over_budget",      "ids.no_memory",
-	                                    "ids.trackers_evicted", NULL};
+	static const char *const skips[] = {"events.lost",
+	                                    "fault.forwarded",
+	                                    "defrag.evicted",
+	                                    "flow.evicted",
+	                                    "flow.table_full",
+	                                    "stream.reorder_limit",
+	                                    "stream.store_full",
+	                                    "stream.evicted",
+	                                    "l7.no_room",
+	                                    "ids.too_large",
+	                                    "ids.bombs",
+	                                    "ids.over_budget",
+	                                    "ids.no_memory",
+	                                    "ids.trackers_evicted",
+	                                    NULL};
 	uint64_t total = 0;
 
 	for (const char *const *counters = skips; *counters; counters++) {

@@ -34,6 +34,15 @@ WPL_DP uint32_t wpl_flow_excess(const struct wpl_flows *flows, uint32_t coming)
 	return live > most ? wpl_min(live - most, WPL_SLICE) : 0;
 }
 
+/* Expired flows must then go faster, or live ones would soon lose their entries or their pages. */
+WPL_DP bool wpl_flow_is_filling(const struct wpl_flows *flows)
+{
+	uint32_t n_pages = flows->image->n_pages;
+
+	return wpl_load(&flows->shared->live.value) / 3 > flows->image->max_flows / 4 ||
+	       wpl_pool_used(&flows->shared->pages, n_pages) > n_pages / 4;
+}
+
 WPL_DP bool wpl_flow_is_weak(const struct wpl_flow *flow)
 {
 	return flow->state != WPL_FLOW_ESTABLISHED || !flow->sides[0].packets ||
@@ -94,9 +103,7 @@ WPL_DP_CALL void wpl_flow_sweep(const struct wpl_flows *flows, struct wpl_flow_t
                                 uint32_t n_weak, uint64_t now)
 {
 	bool all = flows->ctx->slice->tick == WPL_TICK_FINAL;
-	/* Three quarters full, expired flows must go faster, or live ones would soon be evicted. */
-	bool filling = wpl_sync_any(wpl_rank() == 0 && wpl_load(&flows->shared->live.value) / 3 >
-	                                                       flows->image->max_flows / 4);
+	bool filling = wpl_sync_any(wpl_rank() == 0 && wpl_flow_is_filling(flows));
 	uint32_t steps = all || n_weak || filling ? WPL_SWEEP_BUCKETS_HURRIED : WPL_SWEEP_BUCKETS;
 	uint32_t hand = table->hand.value, mask = flows->image->n_buckets - 1;
 	uint32_t *buckets = wpl_flow_buckets(table);
