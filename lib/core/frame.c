@@ -83,16 +83,23 @@ uint32_t wpl_engine_mbufs_needed(const struct wpl_engine *engine)
 	return in_lane * engine->opts.lanes;
 }
 
+static bool rewrites_whole_packets(const struct wpl_engine *engine)
+{
+	for (uint32_t i = 0; i < engine->n_places; i++)
+		if ((engine->places[i].module->flags & WPL_MODULE_REWRITES) &&
+		    engine->places[i].rules->compiled.fetch_bytes == WPL_FETCH_ALL)
+			return true;
+	return false;
+}
+
 /* Where whole packets go back, reads wait behind writes, and more must be in flight. */
 static uint32_t read_window_of(const struct wpl_engine *engine)
 {
 	uint64_t kb = engine->values[WPL_SET_READ_WINDOW_KB];
 
-	for (uint32_t i = 0; i < engine->n_places && kb == WPL_SETTING_AUTO; i++)
-		if ((engine->places[i].module->flags & WPL_MODULE_REWRITES) &&
-		    engine->places[i].rules->compiled.fetch_bytes == WPL_FETCH_ALL)
-			kb = 1024;
-	return (uint32_t)(kb == WPL_SETTING_AUTO ? 512 : kb) * 1024;
+	if (kb == WPL_SETTING_AUTO)
+		kb = rewrites_whole_packets(engine) ? 1024 : 512;
+	return (uint32_t)kb * 1024;
 }
 
 static void describe(struct wpl_engine *engine)
@@ -138,13 +145,12 @@ static int plan_blocks(struct wpl_engine *engine, uint32_t *blocks)
 	struct wpl_frame *frame = &engine->frame;
 	uint64_t asked = engine->values[WPL_SET_GPU_BLOCKS];
 	uint32_t kinds = frame->n_jobs ? 2 : 1;
-	bool has_workers = frame->worker_bytes;
+	bool heavy = frame->worker_bytes || rewrites_whole_packets(engine);
 	uint32_t least = 1 + kinds * frame->n_lanes;
-	uint32_t room =
-		asked == WPL_SETTING_AUTO
-			? wpl_min(wpl_max(engine->gpu_capacity / (has_workers ? 1 : 2), least),
-	                          engine->gpu_vacant)
-			: (uint32_t)asked;
+	uint32_t room = asked == WPL_SETTING_AUTO
+	                        ? wpl_min(wpl_max(engine->gpu_capacity / (heavy ? 1 : 2), least),
+	                                  engine->gpu_vacant)
+	                        : (uint32_t)asked;
 	uint32_t per_lane, teams;
 
 	if (room < least || room > engine->gpu_vacant)
