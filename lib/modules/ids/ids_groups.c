@@ -84,7 +84,7 @@ static enum home choose_home(const struct linker *linker, const struct wpl_ids_e
 		uint64_t addresses = 0, slots = 0, count = (uint64_t)set->n_short + set->n_long;
 		uint32_t bounds[2];
 
-		if (!entry->rule.addresses[end])
+		if (!entry->rule.addresses[end] || !count)
 			continue;
 		for (uint32_t i = 0; i < count; i++) {
 			first_words(set, i, bounds);

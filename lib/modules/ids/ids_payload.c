@@ -178,7 +178,7 @@ static size_t decode_content(char *text, bool hex, struct wpl_why *why)
 		} else if (hex_digit(*at) >= 0 && high < 0) {
 			high = hex_digit(*at);
 		} else if (hex_digit(*at) >= 0) {
-			text[len++] = (char)(high << 4 | hex_digit(*at));
+			text[len++] = (char)(high * 16 + hex_digit(*at));
 			high = -1;
 		} else if (*at != ' ') {
 			return wpl_refuse(why,
