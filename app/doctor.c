@@ -195,6 +195,15 @@ static void examine_numa(const struct wpl_gpu_info *gpu)
 		        nodes);
 }
 
+static bool has_mlx5_nic(void)
+{
+	glob_t found;
+	bool has = glob("/sys/bus/pci/drivers/mlx5_core/*:*", GLOB_NOSORT, NULL, &found) == 0;
+
+	globfree(&found);
+	return has;
+}
+
 static void examine_gpudirect(const struct wpl_gpu_info *gpu)
 {
 	const char *lack = NULL;
@@ -205,9 +214,15 @@ static void examine_gpudirect(const struct wpl_gpu_info *gpu)
 		lack = "it needs a data-centre or workstation GPU";
 	else if (access("/sys/module/nvidia_peermem", F_OK) != 0)
 		lack = "load its module with 'modprobe nvidia-peermem'";
-	finding("GPUDirect", lack != NULL ? "missing" : "ok",
-	        "%s; warpline does without it, as the GPU reads packets in host memory",
-	        lack != NULL ? lack : "available");
+	else if (!has_mlx5_nic())
+		lack = "it needs a NIC that mlx5 drives";
+	if (lack != NULL)
+		finding("GPUDirect", "missing",
+		        "%s; only --mp-alloc gpu uses it, as the GPU otherwise reads packets in "
+		        "host memory",
+		        lack);
+	else
+		finding("GPUDirect", "ok", "--mp-alloc gpu can work");
 }
 
 enum status run_doctor(void)

@@ -26,6 +26,11 @@ enum forward_mode {
 	FORWARD_RXONLY,
 };
 
+enum pool_memory {
+	POOL_NATIVE,
+	POOL_GPU,
+};
+
 struct port_list {
 	uint16_t ports[WPL_MAX_PORTS];
 	uint32_t count;
@@ -81,6 +86,7 @@ struct options {
 	uint32_t nb_cores;      /* or OPTION_UNSET */
 	uint32_t socket;        /* or OPTION_UNSET */
 	uint32_t mbcache;
+	uint32_t pool_memory; /* enum pool_memory */
 	/* Zero where not given. */
 	uint32_t rxq;
 	uint32_t txq;
@@ -89,6 +95,7 @@ struct options {
 	uint32_t max_pkt_len;
 	uint32_t mbuf_size;
 	uint32_t total_mbufs;
+	uint32_t header_bytes;
 	struct eth_peer eth_peers[WPL_MAX_PORTS];
 };
 

@@ -4,8 +4,15 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
 #include <rte_lcore.h>
+
+#include <warpline/gpu_pool.h>
+
+#include "setup.h"
 
 /* An lcore's cache grows to half as much again before it is flushed. */
 #define CACHE_PEAK(size) ((size)*3 / 2)
@@ -65,6 +72,53 @@ static enum status create(struct port *owner, const struct ports *ports,
 	                                    : "give the EAL more memory with -m");
 }
 
+/* The first that gpu.device names; else the first on the port's node; else GPU 0. */
+static uint32_t choose_gpu(const struct port *port, const struct options *options)
+{
+	static const char key[] = "gpu.device=";
+	struct wpl_gpu_info info = {.size = sizeof(info)};
+
+	for (const struct option_use *use = options->uses; use < options->uses + options->n_uses;
+	     use++) {
+		if (use->def != option_find("set") ||
+		    strncasecmp(use->value, key, strlen(key)) != 0)
+			continue;
+		if (strcasecmp(use->value + strlen(key), "auto") == 0)
+			break;
+		return (uint32_t)strtoul(use->value + strlen(key), NULL, 10);
+	}
+	for (uint32_t gpu = 0; wpl_gpu_describe(gpu, &info, NULL, 0) == 0; gpu++)
+		if (info.numa_node == port->socket)
+			return gpu;
+	return 0;
+}
+
+/* As many mbufs as the host's pools have together, which take the headers, copies and new packets.
+ */
+static enum status create_on_gpu(struct ports *ports, const struct options *options)
+{
+	struct wpl_gpu_pool_opts opts = {
+		.size = sizeof(opts),
+		.name = "mb_pool_gpu",
+		.cache = options->mbcache,
+		.mbuf_bytes = ports->mbuf_bytes,
+		.for_cpu_engine = options->engine != NULL && strcmp(options->engine, "cpu") == 0,
+	};
+
+	if (!opts.for_cpu_engine)
+		opts.gpu = choose_gpu(&ports->list[0], options);
+	PORTS_FOREACH(port, ports)
+		if (pools_owner(ports, port->socket) == port)
+			opts.mbufs += port->pool->size;
+
+	int error = wpl_gpu_pool_create(&opts, &ports->gpu_pool);
+
+	PORTS_FOREACH(port, ports)
+		if (error == 0)
+			error = wpl_gpu_pool_map(ports->gpu_pool, port->id);
+	return error == 0 ? STATUS_OK : engine_failure(NULL, error);
+}
+
 enum status pools_create(struct ports *ports, const struct options *options, uint32_t engine_mbufs)
 {
 	PORTS_FOREACH(port, ports) {
@@ -80,11 +134,17 @@ enum status pools_create(struct ports *ports, const struct options *options, uin
 		if (status != STATUS_OK)
 			return status;
 	}
-	return STATUS_OK;
+	return options->pool_memory == POOL_GPU ? create_on_gpu(ports, options) : STATUS_OK;
+}
+
+void pools_unmap(struct ports *ports)
+{
+	wpl_gpu_pool_unmap(ports->gpu_pool);
 }
 
 void pools_free(struct ports *ports)
 {
+	wpl_gpu_pool_free(ports->gpu_pool);
 	PORTS_FOREACH(port, ports)
 		if (pools_owner(ports, port->socket) == port)
 			rte_mempool_free(port->pool);

@@ -8,6 +8,9 @@
 
 /* Set each port's `pool`, once its socket and queues are planned. */
 enum status pools_create(struct ports *ports, const struct options *options, uint32_t engine_mbufs);
+/* Between stopping the ports and closing them. */
+void pools_unmap(struct ports *ports);
+
 void pools_free(struct ports *ports);
 
 /* The first port of a socket. */

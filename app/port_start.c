@@ -45,10 +45,12 @@ static int configure(struct port *port, const struct ports *ports, const struct 
 
 	if (options->max_pkt_len != 0)
 		conf.rxmode.mtu = mtu_for(port, options->max_pkt_len);
-	if (ports_segments(ports) > 1) {
+	if (ports_segments(ports) > 1 || options->header_bytes != 0) {
 		conf.rxmode.offloads = info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_SCATTER;
 		conf.txmode.offloads = info->tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
 	}
+	if (port->splits)
+		conf.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT;
 	if (port->rx_queues == 1 || hashed == 0)
 		return rte_eth_dev_configure(port->id, port->rx_queues, port->tx_queues, &conf);
 
@@ -74,13 +76,26 @@ static int configure(struct port *port, const struct ports *ports, const struct 
 	return rte_eth_dev_configure(port->id, port->rx_queues, port->tx_queues, &conf);
 }
 
-static enum status set_up_queues(const struct port *port)
+static enum status set_up_queues(const struct port *port, const struct ports *ports,
+                                 const struct options *options)
 {
+	union rte_eth_rxseg parts[] = {
+		{.split = {.mp = port->pool, .length = (uint16_t)options->header_bytes}},
+		{.split = {.mp = ports->gpu_pool}},
+	};
+	struct rte_eth_rxconf conf = port->info.default_rxconf;
+	struct rte_mempool *pool = ports->gpu_pool != NULL ? ports->gpu_pool : port->pool;
 	int error = 0;
 
+	if (port->splits) {
+		conf.offloads |= RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT;
+		conf.rx_seg = parts;
+		conf.rx_nseg = RTE_DIM(parts);
+		pool = NULL;
+	}
 	for (uint16_t queue = 0; queue < port->rx_queues && error == 0; queue++)
 		error = rte_eth_rx_queue_setup(port->id, queue, port->rx_descriptors, port->socket,
-		                               NULL, port->pool);
+		                               &conf, pool);
 	if (error != 0)
 		return port_failure(port, "set up its rx queues", error,
 		                    "check --rxd, and that --mbuf-size holds the port's frames");
@@ -128,7 +143,7 @@ enum status port_start(struct port *port, const struct ports *ports, const struc
 		return port_failure(port, "be configured", error,
 		                    "check --rxq, --txq and --max-pkt-len");
 
-	enum status status = set_up_queues(port);
+	enum status status = set_up_queues(port, ports, options);
 
 	if (status != STATUS_OK)
 		return status;

@@ -82,6 +82,19 @@ static void plan_queues(struct port *port, const struct options *options, uint32
 		     options->txq);
 }
 
+static void plan_split(struct port *port, const struct options *options)
+{
+	const uint64_t needed = RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT | RTE_ETH_RX_OFFLOAD_SCATTER;
+
+	if (options->header_bytes == 0)
+		return;
+	port->splits = (port->info.rx_offload_capa & needed) == needed &&
+	               port->info.rx_seg_capa.multi_pools;
+	if (!port->splits)
+		note("warning: port %u cannot split packets, so all of each goes to GPU memory",
+		     port->id);
+}
+
 static int socket_of(const struct port *port, const struct options *options)
 {
 	if (options->socket != OPTION_UNSET)
@@ -112,6 +125,10 @@ enum status ports_open(struct ports *ports, const struct options *options, uint3
 
 	if (status != STATUS_OK)
 		return status;
+	if (options->header_bytes != 0 && options->pool_memory != POOL_GPU)
+		return fail(
+			STATUS_BAD_INPUT,
+			"--rxpkts splits packets between host and GPU memory: add --mp-alloc gpu");
 	ports->lanes = options_lanes(options);
 	for (uint32_t i = 0; i < ports->count; i++) {
 		struct port *port = &ports->list[i];
@@ -119,6 +136,7 @@ enum status ports_open(struct ports *ports, const struct options *options, uint3
 		port->peer = ports->list[peer_index(options->topology, i, ports->count)].id;
 		port->socket = socket_of(port, options);
 		plan_queues(port, options, ports->lanes);
+		plan_split(port, options);
 	}
 	plan_mbufs(ports, options);
 
@@ -162,6 +180,8 @@ enum status ports_attach(const struct ports *ports, const struct options *option
 		if (error == 0)
 			error = attach(port, options, engine);
 	}
+	if (error == 0 && ports->gpu_pool != NULL)
+		error = wpl_engine_add_pool(engine, ports->gpu_pool);
 	return error == 0 ? STATUS_OK : engine_failure(engine, error);
 }
 
@@ -172,6 +192,7 @@ void ports_close(struct ports *ports)
 	PORTS_FOREACH(port, ports)
 		if (port->started)
 			rte_eth_dev_stop(port->id);
+	pools_unmap(ports);
 	RTE_ETH_FOREACH_DEV(id)
 		rte_eth_dev_close(id);
 	pools_free(ports);

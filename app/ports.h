@@ -18,6 +18,7 @@ struct port {
 	uint16_t rx_descriptors;
 	uint16_t tx_descriptors;
 	struct rte_mempool *pool; /* shared by the ports of a socket */
+	bool splits;              /* headers from the rest */
 	bool symmetric_rss;
 	bool started;
 };
@@ -26,8 +27,9 @@ struct ports {
 	struct port list[WPL_MAX_PORTS];
 	uint32_t count;
 	uint32_t lanes;
-	uint32_t frame_bytes; /* the longest frame to expect */
-	uint16_t mbuf_bytes;  /* with the headroom */
+	struct rte_mempool *gpu_pool; /* of all ports, or NULL */
+	uint32_t frame_bytes;         /* the longest frame to expect */
+	uint16_t mbuf_bytes;          /* with the headroom */
 };
 
 #define PORTS_FOREACH(port, ports)                                                                 \

@@ -9,6 +9,8 @@
 
 #include <rte_mbuf.h>
 
+#include <warpline/gpu_pool.h>
+
 #include "capture/writer.h"
 #include "captures.h"
 
@@ -82,12 +84,10 @@ void recorder_take(struct recorder *recorder, uint32_t lane, const struct wpl_re
 		}
 		*packet = (struct capture_packet){data, result->time_ns, len, result->wire_len,
 		                                  result->link};
-
-		const void *bytes = rte_pktmbuf_read(result->mbuf, 0, len, data);
-
-		if (bytes != data && len != 0)
-			memcpy(data, bytes, len);
-		at += entry_bytes(len);
+		if (wpl_mbuf_read(result->mbuf, 0, len, data) == 0)
+			at += entry_bytes(len);
+		else
+			lost++;
 	}
 	ring->filled = at;
 	if (lost != 0)

@@ -11,7 +11,6 @@
 #include <rte_errno.h>
 
 #define MAX_GPUS 32
-#define GPU_PAGE_BYTES 65536
 /* Enough for each thread of the library's own kernel. */
 #define STACK_BYTES 3072u
 
@@ -338,7 +337,7 @@ static struct rte_gpu *gpu_create(struct wpl_cuda *cuda, const struct wpl_gpu_in
 	};
 	gpu->mpshared->info.processor_count = info->multiprocessors;
 	gpu->mpshared->info.total_memory = info->memory_bytes;
-	gpu->mpshared->info.page_size = GPU_PAGE_BYTES;
+	gpu->mpshared->info.page_size = WPL_GPU_PAGE_BYTES;
 	gpu->mpshared->info.numa_node = (int16_t)info->numa_node;
 	rte_gpu_complete_new(gpu);
 	return gpu;

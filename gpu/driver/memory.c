@@ -20,6 +20,7 @@ struct wpl_block {
 	LIST_ENTRY(wpl_block) link;
 	void *base;  /* as CUDA gave it */
 	void *start; /* as the caller got it; NULL once that has freed it */
+	bool pooled;
 };
 
 static cudaError_t create_pool(struct wpl_cuda *cuda)
@@ -87,10 +88,12 @@ int wpl_cuda_alloc(struct rte_gpu *gpu, size_t bytes, unsigned int align, void *
 
 	cudaError_t result = enter(cuda);
 
+	/* A NIC cannot map what the stream-ordered allocator gives. */
+	block->pooled = cuda->pool && align < WPL_GPU_PAGE_BYTES;
 	if (result == cudaSuccess)
-		result = cuda->pool ? cudaMallocFromPoolAsync(&block->base, bytes + slack,
-		                                              cuda->pool, cuda->stream)
-		                    : cudaMalloc(&block->base, bytes + slack);
+		result = block->pooled ? cudaMallocFromPoolAsync(&block->base, bytes + slack,
+		                                                 cuda->pool, cuda->stream)
+		                       : cudaMalloc(&block->base, bytes + slack);
 	if (result == cudaSuccess) {
 		block->start = RTE_PTR_ALIGN_CEIL(block->base, slack + CUDA_ALIGN);
 		*start = block->start;
@@ -104,7 +107,7 @@ int wpl_cuda_alloc(struct rte_gpu *gpu, size_t bytes, unsigned int align, void *
 static void release(struct wpl_cuda *cuda, struct wpl_block *block)
 {
 	block->start = NULL;
-	if (!cuda->pool)
+	if (!block->pooled)
 		return; /* cudaFree() blocks, so it is left to wpl_cuda_memory_trim() */
 	wpl_cuda_errno(cudaFreeAsync(block->base, cuda->stream));
 	LIST_REMOVE(block, link);

@@ -12,6 +12,9 @@
 
 #include <warpline/warpline.h>
 
+/* The page of GPUDirect. Memory that is allocated with this alignment can be mapped by a NIC. */
+#define WPL_GPU_PAGE_BYTES ((size_t)64 << 10)
+
 struct wpl_frame;
 
 /* The entry points of a kernel built from a catalog. They return a cudaError_t. */

@@ -5,6 +5,7 @@
 
 #include <rte_cycles.h>
 
+#include "core/gpu_pool.h"
 #include "core/lane.h"
 
 /* Mbufs ahead of the one being described whose headers are prefetched. */
@@ -138,13 +139,15 @@ static bool is_registered(struct wpl_lane *lane, const struct rte_mbuf *mbuf)
 	const struct wpl_engine *engine = lane->engine;
 
 	for (; mbuf; mbuf = mbuf->next) {
+		uint64_t attachment = RTE_MBUF_HAS_PINNED_EXTBUF(mbuf) ? RTE_MBUF_F_EXTERNAL : 0;
 		uint32_t i = 0;
 
 		while (i < engine->n_pools && engine->pools[i] != mbuf->pool)
 			i++;
-		if (i == engine->n_pools || !RTE_MBUF_DIRECT(mbuf))
+		if (i == engine->n_pools || (mbuf->ol_flags & WPL_ATTACHMENT) != attachment)
 			return false;
 		lane->rx.pool = mbuf->pool;
+		lane->rx.attachment = attachment;
 	}
 	return true;
 }
@@ -154,6 +157,8 @@ static bool has_room(const struct rte_mbuf *mbuf)
 {
 	uintptr_t front = rte_pktmbuf_mtod(mbuf, uintptr_t) - WPL_HEADROOM;
 
+	if (unlikely(RTE_MBUF_HAS_EXTBUF(mbuf)) && rte_mbuf_ext_refcnt_read(mbuf->shinfo) != 1)
+		return false;
 	return rte_mbuf_refcnt_read(mbuf) == 1 && front / 16 * 16 >= (uintptr_t)mbuf->buf_addr &&
 	       rte_pktmbuf_tailroom(mbuf) >= WPL_TAILROOM + 16;
 }
@@ -168,10 +173,9 @@ static uint32_t make_readable(struct wpl_lane *lane, struct rte_mbuf **mbuf)
 	if (!(*mbuf)->pkt_len ||
 	    ((*mbuf)->nb_segs <= WPL_MAX_SEGMENTS && is_registered(lane, *mbuf)))
 		return 0;
-	copy = rte_pktmbuf_copy(*mbuf, lane->engine->pools[0], 0, UINT32_MAX);
+	copy = wpl_mbuf_copy(*mbuf, lane->engine->pools[0]);
 	if (!copy)
 		return WPL_C_NO_MBUF;
-	copy->ol_flags &= ~(RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL);
 	wpl_tally_one(&lane->rx.counts[WPL_C_RX_COPIED]);
 	rte_pktmbuf_free(*mbuf);
 	*mbuf = copy;
@@ -225,6 +229,7 @@ static uint32_t add_plain(struct wpl_lane *lane, struct wpl_item *item, struct r
 	struct wpl_desc *restrict descs = item->descs + lane->rx.count;
 	struct rte_mbuf **restrict kept = item->mbufs + lane->rx.count;
 	const struct rte_mempool *pool = lane->rx.pool;
+	uint64_t attachment = lane->rx.attachment;
 	uint32_t most = wpl_min(count, wpl_min(lane->burst_packets - lane->rx.count,
 	                                       WPL_SLICE - lane->rx.count % WPL_SLICE));
 	uint32_t bytes = lane->rx.slice_bytes, limit = wpl_load(&lane->slice_bytes);
@@ -237,7 +242,8 @@ static uint32_t add_plain(struct wpl_lane *lane, struct wpl_item *item, struct r
 
 		if (i + PREFETCH_AHEAD < count)
 			rte_prefetch0(mbufs[i + PREFETCH_AHEAD]);
-		if (unlikely(mbuf->nb_segs > 1 || mbuf->pool != pool || !RTE_MBUF_DIRECT(mbuf) ||
+		if (unlikely(mbuf->nb_segs > 1 || mbuf->pool != pool ||
+		             (mbuf->ol_flags & WPL_ATTACHMENT) != attachment ||
 		             bytes + len + WPL_ARENA_OVERHEAD > limit ||
 		             (rewrites && !has_room(mbuf))))
 			break;

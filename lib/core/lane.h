@@ -17,6 +17,8 @@
 
 /* Segments of chained packets in one burst. */
 #define WPL_MAX_SEGMENTS 1024u
+/* The flags that tell where an mbuf's buffer is. */
+#define WPL_ATTACHMENT (RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL)
 
 /* What the host keeps beside a list item. */
 struct wpl_item {
@@ -67,6 +69,7 @@ struct wpl_lane {
 		uint32_t launches;
 		bool emptied;
 		const struct rte_mempool *pool; /* the last one found to be registered */
+		uint64_t attachment;            /* what its own mbufs have of WPL_ATTACHMENT */
 		uint64_t counts[WPL_MAX_COUNTERS];
 	} rx;
 

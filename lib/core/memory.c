@@ -9,6 +9,7 @@
 #include <rte_mbuf.h>
 
 #include "core/engine.h"
+#include "core/gpu_pool.h"
 
 #define ALIGNMENT 128u
 
@@ -94,16 +95,30 @@ void *wpl_device_alloc(struct wpl_engine *engine, size_t bytes)
 	return address;
 }
 
+static bool is_on_gpu(const struct rte_mempool *pool)
+{
+	return rte_pktmbuf_priv_flags((struct rte_mempool *)pool) &
+	       RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF;
+}
+
 int wpl_engine_add_pool(struct wpl_engine *engine, struct rte_mempool *pool)
 {
 	WPL_CONTROL_CALL(engine);
+	uint32_t gpu;
 
 	if (!pool || pool->private_data_size < sizeof(struct rte_pktmbuf_pool_private) ||
 	    rte_pktmbuf_data_room_size(pool) <= RTE_PKTMBUF_HEADROOM)
 		return wpl_fail(-EINVAL, "that is not a pool of mbufs with room for packets");
-	if (rte_pktmbuf_priv_flags(pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF)
-		return wpl_fail(-ENOTSUP, "pool %s has external buffers: use an ordinary one",
+	if (is_on_gpu(pool) && !wpl_gpu_pool_locate(pool, &gpu))
+		return wpl_fail(-ENOTSUP,
+		                "pool %s has external buffers: use an ordinary one, or one from "
+		                "wpl_gpu_pool_create()",
 		                pool->name);
+	if (is_on_gpu(pool) && !engine->n_pools)
+		return wpl_fail(
+			-EINVAL,
+			"add a pool in host memory before %s: copies and new packets go there",
+			pool->name);
 	if (engine->phase != WPL_CREATED)
 		return wpl_fail(-EBUSY, "pools must be added before the start");
 	for (uint32_t i = 0; i < engine->n_pools; i++)
@@ -151,6 +166,8 @@ int wpl_pools_register(struct wpl_engine *engine)
 		struct rte_mempool *pool = engine->pools[engine->n_pools_registered];
 		struct chunk_walk walk = {engine->device->id, 0, 0};
 
+		if (is_on_gpu(pool))
+			continue;
 		rte_mempool_mem_iter(pool, register_chunk, &walk);
 		if (walk.error) {
 			rte_mempool_mem_iter(pool, unregister_chunk, &walk);
@@ -165,9 +182,12 @@ void wpl_memory_release(struct wpl_engine *engine)
 {
 	struct chunk_walk walk = {engine->device->id, UINT32_MAX, 0};
 
-	while (engine->n_pools_registered)
-		rte_mempool_mem_iter(engine->pools[--engine->n_pools_registered], unregister_chunk,
-		                     &walk);
+	while (engine->n_pools_registered) {
+		struct rte_mempool *pool = engine->pools[--engine->n_pools_registered];
+
+		if (!is_on_gpu(pool))
+			rte_mempool_mem_iter(pool, unregister_chunk, &walk);
+	}
 	while (engine->n_memory) {
 		struct wpl_block_of_memory *block = &engine->memory[--engine->n_memory];
 

@@ -8,6 +8,7 @@ lib_sources += files(
   'events.c',
   'fill.c',
   'frame.c',
+  'gpu_pool.c',
   'held.c',
   'host_device.c',
   'lane.c',

@@ -7,21 +7,29 @@
  */
 #include <rte_hash_crc.h>
 
+#include "core/gpu_pool.h"
 #include "core/ports.h"
 #include "dp/decode.h"
 
 /* Of a chained packet, as much as the decoder can need to reach the addresses. */
 #define LINK_BYTES 256u
+/* Headers that a port splits off are enough from this length on: two tags and IPv6. */
+#define SPLIT_BYTES 64u
 
 static uint32_t choose(const struct wpl_engine *engine, const struct rte_mbuf *mbuf)
 {
 	uint8_t joined[LINK_BYTES];
-	uint32_t len = wpl_max(mbuf->data_len, wpl_min(mbuf->pkt_len, LINK_BYTES));
+	uint32_t in_reach = RTE_MBUF_HAS_EXTBUF(mbuf) ? 0 : mbuf->data_len;
+	bool split =
+		in_reach >= SPLIT_BYTES && mbuf->nb_segs > 1 && RTE_MBUF_HAS_EXTBUF(mbuf->next);
+	uint32_t len = split ? in_reach : wpl_max(in_reach, wpl_min(mbuf->pkt_len, LINK_BYTES));
 	uint32_t key = (uint32_t)engine->frame.hash_key;
 	struct wpl_pkt pkt;
 	uint32_t hash;
 
-	pkt.data = (uint8_t *)rte_pktmbuf_read(mbuf, 0, len, joined);
+	if (unlikely(len > in_reach) && wpl_mbuf_read(mbuf, 0, len, joined))
+		return 0;
+	pkt.data = len > in_reach ? joined : rte_pktmbuf_mtod(mbuf, uint8_t *);
 	pkt.len = len;
 	pkt.wire_len = mbuf->pkt_len;
 	pkt.link = WPL_LINK_ETHERNET;

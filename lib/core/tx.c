@@ -4,6 +4,7 @@
 #include <rte_cycles.h>
 #include <rte_ethdev.h>
 
+#include "core/gpu_pool.h"
 #include "core/ports.h"
 
 static void rewrite_macs(const struct wpl_outlet *outlet)
@@ -13,6 +14,13 @@ static void rewrite_macs(const struct wpl_outlet *outlet)
 
 		if (outlet->mbufs[i]->data_len < 2 * RTE_ETHER_ADDR_LEN)
 			continue;
+		if (unlikely(RTE_MBUF_HAS_EXTBUF(outlet->mbufs[i]))) {
+			wpl_mbuf_write(outlet->mbufs[i], 0, RTE_ETHER_ADDR_LEN,
+			               outlet->port->dst_mac);
+			wpl_mbuf_write(outlet->mbufs[i], RTE_ETHER_ADDR_LEN, RTE_ETHER_ADDR_LEN,
+			               outlet->port->src_mac);
+			continue;
+		}
 		memcpy(frame, outlet->port->dst_mac, RTE_ETHER_ADDR_LEN);
 		memcpy(frame + RTE_ETHER_ADDR_LEN, outlet->port->src_mac, RTE_ETHER_ADDR_LEN);
 	}
@@ -124,8 +132,7 @@ static void put_result(struct wpl_lane *lane, const struct wpl_result *result)
 		if (index == WPL_OUTLET_NOWHERE)
 			continue;
 		if (last != WPL_OUTLET_NOWHERE) {
-			copy = rte_pktmbuf_copy(result->mbuf, lane->engine->pools[0], 0,
-			                        UINT32_MAX);
+			copy = wpl_mbuf_copy(result->mbuf, lane->engine->pools[0]);
 			if (copy)
 				put(lane, last, copy, true);
 			else

@@ -13,13 +13,15 @@ probe = declare_dependency(
   ),
 )
 
+rings = declare_dependency(
+  sources: files('probe/rings.c'),
+  dependencies: [probe, cc.find_library('rte_net_ring', dirs: dpdk.get_variable(pkgconfig: 'libdir'))],
+)
+
 # ../meson.build explains the keys.
 tests += {'file': files('test_steps.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_control.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_jobs.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_rewrite.c'), 'engine': true, 'deps': probe}
-tests += {
-  'file': files('test_ports.c'),
-  'engine': true,
-  'deps': [probe, cc.find_library('rte_net_ring', dirs: dpdk.get_variable(pkgconfig: 'libdir'))],
-}
+tests += {'file': files('test_ports.c'), 'engine': true, 'deps': rings}
+tests += {'file': files('test_gpu_pool.c'), 'engine': true, 'deps': rings}

@@ -1,43 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* Engines on ports, which here are rings: steering, flooding, full queues and the stop. */
-#include <stdio.h>
-#include <time.h>
-#include <unistd.h>
-
-#include <rte_eth_ring.h>
-#include <rte_ethdev.h>
+#include <rte_mbuf.h>
 #include <rte_thash.h>
 
-#include "probe/traffic.h"
+#include "probe/rings.h"
 
 #define PORTS 3
-#define RING_PACKETS 16384
 #define PAIRS 64
-
-static struct rte_ring *to_port[PORTS], *from_port[PORTS];
-
-static int create_ports(void **state)
-{
-	struct rte_mempool *pool = rig_pool(1, RTE_MBUF_DEFAULT_BUF_SIZE);
-	const struct rte_eth_conf conf = {0};
-	char name[16];
-	int error = 0;
-
-	(void)state;
-	for (uint16_t port = 0; !error && port < PORTS; port++) {
-		snprintf(name, sizeof(name), "to%u", port);
-		to_port[port] = rte_ring_create(name, RING_PACKETS, 0, 0);
-		snprintf(name, sizeof(name), "from%u", port);
-		from_port[port] = rte_ring_create(name, RING_PACKETS, 0, RING_F_SP_ENQ);
-		error = rte_eth_from_rings(name, &to_port[port], 1, &from_port[port], 1, 0) !=
-		                port ||
-		        rte_eth_dev_configure(port, 1, 1, &conf) ||
-		        rte_eth_rx_queue_setup(port, 0, 0, 0, NULL, pool) ||
-		        rte_eth_tx_queue_setup(port, 0, 0, 0, NULL) || rte_eth_dev_start(port);
-	}
-	return error;
-}
 
 /* Ports 0 and 1 are peers, and port 2 is its own. */
 static struct rig *port_rig(struct wpl_engine_opts opts, uint32_t workers, const char *stage)
@@ -63,57 +33,6 @@ static struct rig *port_rig(struct wpl_engine_opts opts, uint32_t workers, const
 	return rig;
 }
 
-static void offer(struct rig *rig, const struct traffic *traffic)
-{
-	for (const struct rig_packet *packet = traffic->packets;
-	     packet < traffic->packets + traffic->count; packet++) {
-		struct rte_mbuf *mbuf = rig_mbuf(rig->pool, packet->bytes, packet->len);
-
-		assert_non_null(mbuf);
-		assert_int_equal(rte_ring_enqueue(to_port[packet->port], mbuf), 0);
-	}
-}
-
-static void await_ring(const struct rte_ring *ring, uint32_t count)
-{
-	for (time_t deadline = time(NULL) + 30; rte_ring_count(ring) != count; usleep(200))
-		assert_true(time(NULL) < deadline);
-}
-
-/* The stop must itself see every packet that was read to its end. */
-static void run(struct rig *rig, const struct traffic *traffic)
-{
-	rig_start(rig);
-	offer(rig, traffic);
-	for (uint32_t port = 0; port < PORTS; port++)
-		await_ring(to_port[port], 0);
-	rig_ok(rig->engine, wpl_engine_stop(rig->engine));
-	assert_int_equal(rig_counter(rig->engine, "received"), traffic->count);
-}
-
-/* Append what left by a port to the rig's outputs. */
-static uint32_t take_sent(struct rig *rig, uint16_t port)
-{
-	struct wpl_result result = {.port = port};
-	uint32_t count = 0;
-
-	for (; !rte_ring_dequeue(from_port[port], (void **)&result.mbuf); count++)
-		rig_keep(rig, &result);
-	return count;
-}
-
-/* IPv4 between two hosts of pair `pair`; its identification field is its index. */
-static void add_ip_packet(struct traffic *traffic, uint32_t pair, bool back)
-{
-	uint32_t index = traffic->count;
-	uint8_t *bytes = traffic_add(traffic, index % 500 ? 80 : 9000, 0x45, PROBE_PLAIN, 0);
-
-	memcpy(bytes + 12, (uint8_t[]){8, 0, 0x45, 0, 0, 66, index >> 8, index & 0xff}, 8);
-	memcpy(bytes + (back ? 30 : 26), (uint8_t[]){192, 0, 2, pair}, 4);
-	memcpy(bytes + (back ? 26 : 30), (uint8_t[]){198, 51, 100, pair * 7}, 4);
-	traffic->packets[index].port = back;
-}
-
 static void note_lanes(void *user, uint32_t lane, const struct wpl_result *results, uint32_t count)
 {
 	uint32_t *lanes_of_pair = user;
@@ -137,8 +56,8 @@ static void check_steering(uint32_t lanes, uint32_t workers)
 
 	for (uint32_t i = 0; i < 12000; i++)
 		add_ip_packet(&traffic, traffic_below(&traffic, PAIRS), traffic_below(&traffic, 2));
-	run(rig, &traffic);
-	assert_int_equal(take_sent(rig, 0) + take_sent(rig, 1), traffic.count);
+	rings_run(rig, &traffic);
+	assert_int_equal(rings_take(rig, 0) + rings_take(rig, 1), traffic.count);
 	for (const struct rig_output *output = rig->outputs; output < rig->outputs + rig->n_outputs;
 	     output++) {
 		uint32_t index = output->bytes[18] << 8 | output->bytes[19];
@@ -198,8 +117,8 @@ static void shared_state_is_one_for_all_lanes(void **state)
 		add_ip_packet(&traffic, i % PAIRS, false);
 		((uint8_t *)traffic.packets[i].bytes)[PROBE_OP] = PROBE_EVENT;
 	}
-	run(rig, &traffic);
-	take_sent(rig, 1);
+	rings_run(rig, &traffic);
+	rings_take(rig, 1);
 	rig_take_events(rig);
 	assert_int_equal(rig->n_events, 3000);
 	for (uint32_t i = 0; i < 3000; i++) {
@@ -220,9 +139,9 @@ static void a_lone_packet_leaves_without_company(void **state)
 	(void)state;
 	traffic_add(&traffic, 60, 0, PROBE_PLAIN, 0);
 	rig_start(rig);
-	offer(rig, &traffic);
-	await_ring(from_port[1], 1);
-	assert_int_equal(take_sent(rig, 1), 1);
+	rings_offer(rig, &traffic);
+	rings_await(from_port[1], 1);
+	assert_int_equal(rings_take(rig, 1), 1);
 	traffic_destroy(&traffic);
 	rig_destroy(rig);
 }
@@ -239,10 +158,10 @@ static void floods_and_emitted_packets_reach_their_ports(void **state)
 		traffic_add(&traffic, 64, 0, PROBE_PORTS, 0x08);
 		traffic_add(&traffic, 64, 0, PROBE_EMIT, 1);
 	}
-	run(rig, &traffic);
-	assert_int_equal(take_sent(rig, 0), 1000);
-	assert_int_equal(take_sent(rig, 2), 1000);
-	assert_int_equal(take_sent(rig, 1), 3000);
+	rings_run(rig, &traffic);
+	assert_int_equal(rings_take(rig, 0), 1000);
+	assert_int_equal(rings_take(rig, 2), 1000);
+	assert_int_equal(rings_take(rig, 1), 3000);
 	for (size_t i = 0; i < 1000; i++) {
 		const struct rig_packet *flooded = &traffic.packets[3 * i];
 
@@ -268,8 +187,8 @@ static void held_packets_are_sent_before_the_stop_returns(void **state)
 	for (uint32_t i = 0; i < 3000; i++)
 		traffic_add(&traffic, 64, 1, i ? PROBE_AWAIT : PROBE_STALL, 1);
 	traffic_add(&traffic, 64, 2, PROBE_GO, 1);
-	run(rig, &traffic);
-	assert_int_equal(take_sent(rig, 1), 3001);
+	rings_run(rig, &traffic);
+	assert_int_equal(rings_take(rig, 1), 3001);
 	for (uint32_t i = 0, next = 0; i < 3001; i++)
 		if (rig->outputs[i].bytes[PROBE_KEY] == 1)
 			assert_int_equal(probe_serial(rig->outputs[i].bytes), next++);
@@ -289,11 +208,11 @@ static void a_full_queue_drops_and_a_tap_sends_nothing(void **state)
 
 		for (int i = 0; i < 1000; i++)
 			rte_ring_enqueue(from_port[1], rte_pktmbuf_alloc(rig->pool));
-		run(rig, &traffic);
+		rings_run(rig, &traffic);
 		assert_int_equal(rig_counter(rig->engine, "tx.full"), tap ? 0 : 1000);
 		assert_int_equal(rig_counter(rig->engine, "forwarded"),
 		                 traffic.count - (tap ? 0 : 1000));
-		assert_int_equal(take_sent(rig, 1), tap ? 1000 : traffic.count);
+		assert_int_equal(rings_take(rig, 1), tap ? 1000 : traffic.count);
 		rig_destroy(rig);
 	}
 	traffic_destroy(&traffic);
@@ -311,5 +230,5 @@ int main(void)
 		cmocka_unit_test(a_full_queue_drops_and_a_tap_sends_nothing),
 	};
 
-	return cmocka_run_group_tests_name(rig_init(), tests, create_ports, NULL);
+	return cmocka_run_group_tests_name(rig_init(), tests, rings_create, NULL);
 }

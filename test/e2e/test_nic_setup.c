@@ -24,12 +24,14 @@ struct nic {
 	bool fixed_key;
 	bool fixed_reta;
 	bool scatters;
+	bool splits;
 
 	/* What it was told. */
 	struct rte_eth_conf conf;
 	_Alignas(uint32_t) uint8_t key[64];
 	uint16_t reta[MAX_RETA];
 	bool promiscuous;
+	struct rte_eth_rxseg_split parts[2];
 };
 
 static struct nic nics[2];
@@ -58,6 +60,10 @@ static int get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 	info->hash_key_size = nic->key_bytes;
 	info->reta_size = nic->reta_size;
 	info->rx_offload_capa = nic->scatters ? RTE_ETH_RX_OFFLOAD_SCATTER : 0;
+	if (nic->splits) {
+		info->rx_offload_capa |= RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT;
+		info->rx_seg_capa = (struct rte_eth_rxseg_capa){.multi_pools = 1, .max_nseg = 2};
+	}
 	info->tx_offload_capa = RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
 	return 0;
 }
@@ -111,10 +117,12 @@ static int update_link(struct rte_eth_dev *dev __rte_unused, int wait __rte_unus
 }
 
 static int set_up_rx(struct rte_eth_dev *dev, uint16_t queue, uint16_t count __rte_unused,
-                     unsigned int socket __rte_unused,
-                     const struct rte_eth_rxconf *conf __rte_unused,
-                     struct rte_mempool *pool __rte_unused)
+                     unsigned int socket __rte_unused, const struct rte_eth_rxconf *conf,
+                     struct rte_mempool *pool)
 {
+	nic_of(dev)->parts[0].mp = pool;
+	for (uint16_t i = 0; i < conf->rx_nseg; i++)
+		nic_of(dev)->parts[i] = conf->rx_seg[i].split;
 	dev->data->rx_queues[queue] = dev;
 	return 0;
 }
@@ -256,6 +264,22 @@ static void jumbo_frames_fit_where_a_port_cannot_scatter(void **state __rte_unus
 	assert_true(rte_pktmbuf_data_room_size(ports.list[0].pool) >= 9026 + RTE_PKTMBUF_HEADROOM);
 }
 
+static void headers_stay_on_the_host_where_a_port_can_split(void **state __rte_unused)
+{
+	options.engine = "cpu";
+	options.pool_memory = POOL_GPU;
+	options.header_bytes = 96;
+	nics[0].splits = true;
+	open_ports();
+	assert_true(nics[0].conf.rxmode.offloads & RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT);
+	assert_ptr_equal(nics[0].parts[0].mp, ports.list[0].pool);
+	assert_int_equal(nics[0].parts[0].length, 96);
+	assert_ptr_equal(nics[0].parts[1].mp, ports.gpu_pool);
+	assert_ptr_equal(nics[1].parts[0].mp, ports.gpu_pool);
+	/* The second sends what the first has split. */
+	assert_int_equal(nics[1].conf.txmode.offloads, RTE_ETH_TX_OFFLOAD_MULTI_SEGS);
+}
+
 #define CASE(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
@@ -265,6 +289,7 @@ int main(void)
 		CASE(a_fixed_key_is_not_trusted),
 		CASE(a_fixed_table_is_not_trusted),
 		CASE(a_hash_by_transport_is_not_trusted),
+		CASE(headers_stay_on_the_host_where_a_port_can_split),
 		CASE(jumbo_frames_are_scattered),
 		CASE(jumbo_frames_fit_where_a_port_cannot_scatter),
 	};

@@ -13,6 +13,8 @@
 #include <rte_eal.h>
 #include <rte_mbuf.h>
 
+#include <warpline/gpu_pool.h>
+
 #define EXIT_SKIPPED 77
 #define POOL_MBUFS 24575
 /* Left in the pool for the packets that the engine makes. */
@@ -245,12 +247,11 @@ struct rte_mbuf *rig_mbuf(struct rte_mempool *pool, const uint8_t *bytes, uint32
 	for (struct rte_mbuf *last = first; last; first->nb_segs += last != NULL) {
 		last->data_len = (uint16_t)RTE_MIN(len - first->pkt_len,
 		                                   (uint32_t)rte_pktmbuf_tailroom(last));
-		if (last->data_len)
-			memcpy(rte_pktmbuf_mtod(last, void *), bytes + first->pkt_len,
-			       last->data_len);
 		first->pkt_len += last->data_len;
-		if (first->pkt_len == len)
+		if (first->pkt_len == len) {
+			rig_ok(NULL, wpl_mbuf_write(first, 0, len, bytes));
 			return first;
+		}
 		last = last->next = rte_pktmbuf_alloc(pool);
 	}
 	rte_pktmbuf_free(first);
@@ -280,12 +281,9 @@ void rig_keep(struct rig *rig, const struct wpl_result *result)
 {
 	struct rig_output output = {*result, malloc(result->mbuf->pkt_len + 1),
 	                            result->mbuf->pkt_len};
-	const void *bytes;
 
 	assert_non_null(output.bytes);
-	bytes = rte_pktmbuf_read(result->mbuf, 0, output.len, output.bytes);
-	assert_non_null(bytes);
-	memmove(output.bytes, bytes, output.len);
+	rig_ok(NULL, wpl_mbuf_read(result->mbuf, 0, output.len, output.bytes));
 	rte_pktmbuf_free(result->mbuf);
 	output.result.mbuf = NULL;
 	rig->outputs = grow(rig->outputs, rig->n_outputs, sizeof(output));
