@@ -108,7 +108,7 @@ static enum status create_on_gpu(struct ports *ports, const struct options *opti
 	if (!opts.for_cpu_engine)
 		opts.gpu = choose_gpu(&ports->list[0], options);
 	PORTS_FOREACH(port, ports)
-		if (pools_owner(ports, port->socket) == port)
+		if (port->pool != NULL && pools_owner(ports, port->socket) == port)
 			opts.mbufs += port->pool->size;
 
 	int error = wpl_gpu_pool_create(&opts, &ports->gpu_pool);
