@@ -31,6 +31,7 @@ subdir('core')
 subdir('dp')
 subdir('driver')
 subdir('e2e')
+subdir('faults') # after core, whose probes it uses
 subdir('flow')
 subdir('ids')
 subdir('literals')

@@ -55,18 +55,24 @@ static struct wpl_patch make_patch(const struct wpl_rules *rules, const struct w
 	return patch;
 }
 
-static void apply_on_cpu(struct wpl_engine *engine, const struct wpl_rules *rules,
-                         const struct wpl_edit *edit)
+static int apply_on_cpu(struct wpl_engine *engine, const struct wpl_rules *rules,
+                        const struct wpl_edit *edit)
 {
 	wpl_gate_close(&engine->frame);
-	while (!wpl_gate_is_clear(&engine->frame))
+	while (!wpl_gate_is_clear(&engine->frame)) {
+		if (wpl_health_check(engine)) {
+			wpl_gate_open(&engine->frame);
+			return -EIO;
+		}
 		wpl_pause();
+	}
 	for (size_t i = 0; i < count_lines(rules, edit); i++) {
 		struct wpl_patch patch = make_patch(rules, edit, i);
 
 		memcpy((void *)patch.addr, patch.data, LINE_BYTES);
 	}
 	wpl_gate_open(&engine->frame);
+	return 0;
 }
 
 static int send_patches(struct wpl_engine *engine, const struct wpl_rules *rules,
@@ -76,7 +82,7 @@ static int send_patches(struct wpl_engine *engine, const struct wpl_rules *rules
 	size_t count = count_lines(rules, edit);
 	uint32_t sent = mailbox->patches_sent;
 
-	mailbox->patches_whole = sent + (uint32_t)count;
+	wpl_store(&mailbox->patches_whole, sent + (uint32_t)count);
 	for (size_t next = 0; next < count;) {
 		uint32_t first = sent;
 
@@ -104,7 +110,7 @@ static int publish(struct wpl_engine *engine, struct wpl_rules *rules, struct wp
 	if (engine->phase == WPL_RUNNING && count_lines(rules, edit)) {
 		wpl_chain_fit_copies(engine);
 		if (engine->kind == WPL_ENGINE_CPU)
-			apply_on_cpu(engine, rules, edit);
+			error = apply_on_cpu(engine, rules, edit);
 		else
 			error = send_patches(engine, rules, edit);
 	}

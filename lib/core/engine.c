@@ -163,6 +163,7 @@ int wpl_engine_create(const struct wpl_engine_opts *opts, struct wpl_engine **cr
 		return error;
 	}
 	pthread_mutex_init(&engine->lock, NULL);
+	pthread_mutex_init(&engine->faults.lock, NULL);
 	*created = engine;
 	return 0;
 }
@@ -173,6 +174,10 @@ void wpl_engine_destroy(struct wpl_engine *engine)
 		return;
 	if (engine->phase == WPL_RUNNING)
 		wpl_engine_stop(engine);
+	if (engine->n_workers)
+		wpl_workers_join(engine, true);
+	if (engine->n_workers)
+		return; /* an lcore is stuck, and still uses all of it */
 	wpl_run_release(engine);
 	for (uint32_t i = 0; i < engine->n_places; i++)
 		wpl_rules_release(engine, engine->places[i].rules);
@@ -180,6 +185,7 @@ void wpl_engine_destroy(struct wpl_engine *engine)
 		free(engine->ports[engine->attached[i]]);
 	wpl_settings_free(engine);
 	pthread_mutex_destroy(&engine->lock);
+	pthread_mutex_destroy(&engine->faults.lock);
 	free(engine);
 }
 

@@ -10,6 +10,7 @@
 #include <rte_common.h>
 
 #include "core/catalog.h"
+#include "core/faults.h"
 #include "dp/layout.h"
 
 #define WPL_MAX_MODULES 64u
@@ -19,7 +20,9 @@
 /* The current chain and those that bursts, held packets or jobs still use. */
 #define WPL_MAX_CHAINS 16u
 
+struct wpl_bypass;
 struct wpl_events;
+struct wpl_heartbeat;
 struct wpl_lane;
 struct wpl_port;
 struct wpl_worker;
@@ -28,6 +31,8 @@ struct wpl_worker;
 enum wpl_tunable {
 	WPL_SET_SCHEDULE,
 	WPL_SET_ON_FAULT,
+	WPL_SET_FAULT_TIMEOUT_MS,
+	WPL_SET_FAULT_PATIENCE_MS,
 	WPL_SET_STRICT,
 	WPL_SET_MAX_PACKETS,
 	WPL_SET_MAX_DELAY_US,
@@ -154,11 +159,15 @@ struct wpl_engine {
 	struct wpl_events *events;
 	struct wpl_cpu_team *teams; /* frame.n_teams of them, for the cpu engine */
 	struct wpl_worker *workers;
-	uint32_t n_workers;
+	uint32_t n_workers;        /* after the stop, 0 unless one is stuck */
+	struct wpl_bypass *bypass; /* with ports */
+	struct wpl_heartbeat *heartbeat;
+	struct wpl_faults faults;
 
 	/* Watched by the lcores. */
 	WPL_ALIGNED(64) uint32_t stopping;
-	uint32_t failed;
+	uint32_t health;        /* enum wpl_health */
+	uint32_t failed;        /* also by a failed start */
 	uint32_t lanes_stopped; /* that no longer read ports */
 	uint32_t lanes_emptied; /* that have no packet left */
 	uint32_t drained;       /* every packet has its verdict and every job is done */
@@ -277,7 +286,8 @@ void wpl_run_release(struct wpl_engine *engine);
 int wpl_workers_check(const struct wpl_engine *engine, const unsigned int *lcores,
                       uint32_t n_lcores);
 int wpl_workers_launch(struct wpl_engine *engine, const unsigned int *lcores, uint32_t n_lcores);
-void wpl_workers_join(struct wpl_engine *engine);
+/* If one may be stuck in the data path, and is, they all stay in engine->workers. */
+void wpl_workers_join(struct wpl_engine *engine, bool may_be_stuck);
 /* A step of the cpu engine's work for a lane. False if there was none. */
 bool wpl_serve(const struct wpl_cpu_team *team, const struct wpl_lane *lane);
 

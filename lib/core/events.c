@@ -207,13 +207,14 @@ int wpl_engine_poll_events(struct wpl_engine *engine,
 	struct wpl_events *events;
 	struct waiting *due;
 	size_t count;
-	int lines = 0;
+	int lines;
 
 	if (!engine || !write)
 		return wpl_fail(-EINVAL, "the engine or the writer is NULL");
+	lines = wpl_faults_write(engine, write, user);
 	events = __atomic_load_n(&engine->events, __ATOMIC_ACQUIRE);
 	if (!events)
-		return 0;
+		return lines;
 	pthread_mutex_lock(&events->output_lock);
 	due = take_due(engine, &count);
 	if (count && engine->opts.ordered)

@@ -84,7 +84,7 @@ void wpl_lane_flush(struct wpl_lane *lane)
 		wpl_lane_submit(lane, take_chain(lane), false, WPL_TICK_NONE);
 }
 
-static uint64_t time_now_ns(const struct wpl_lane *lane)
+uint64_t wpl_lane_time_ns(const struct wpl_lane *lane)
 {
 	const struct wpl_engine_opts *opts = &lane->engine->opts;
 	struct timespec now;
@@ -99,7 +99,7 @@ void wpl_lane_send_tick(struct wpl_lane *lane, enum wpl_tick tick)
 {
 	struct wpl_item *item = wpl_lane_item(lane, lane->rx.head);
 
-	item->time_ns = lane->io ? time_now_ns(lane) : lane->rx.time_ns;
+	item->time_ns = lane->io ? wpl_lane_time_ns(lane) : lane->rx.time_ns;
 	lane->view.bursts[item - lane->items].again = 0;
 	wpl_lane_submit(lane, take_chain(lane), false, tick);
 }
@@ -129,7 +129,7 @@ static struct wpl_item *open_item(struct wpl_lane *lane)
 		return item;
 	if (wpl_lane_in_flight(lane) == lane->depth)
 		return NULL;
-	item->time_ns = time_now_ns(lane);
+	item->time_ns = wpl_lane_time_ns(lane);
 	lane->rx.opened_tsc = rte_rdtsc();
 	return item;
 }

@@ -125,6 +125,8 @@ bool wpl_lane_add(struct wpl_lane *lane, const struct wpl_input *input);
 void wpl_lane_flush(struct wpl_lane *lane);
 /* Flush it if its time has come. `idle`: no more packets are waiting. */
 void wpl_lane_poll(struct wpl_lane *lane, bool idle);
+/* The time of a packet that arrives now. */
+uint64_t wpl_lane_time_ns(const struct wpl_lane *lane);
 /* Hand over a burst without packets. The list has room, and no item is being filled. */
 void wpl_lane_send_tick(struct wpl_lane *lane, enum wpl_tick tick);
 /* Send held packets whose jobs are done through again. */

@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 lib_sources += files(
+  'bypass.c',
   'chain.c',
   'counters.c',
   'edit.c',
   'engine.c',
   'events.c',
+  'faults.c',
   'fill.c',
   'frame.c',
   'gpu_pool.c',
+  'heartbeat.c',
   'held.c',
   'host_device.c',
   'lane.c',
@@ -26,5 +29,6 @@ lib_sources += files(
   'submit.c',
   'ticks.c',
   'tx.c',
+  'watch.c',
   'workers.c',
 )

@@ -71,6 +71,13 @@ struct wpl_lane_io {
 	struct wpl_outlet outlets[WPL_OUTLET_PORTS + WPL_MAX_PORTS];
 };
 
+static inline struct wpl_source wpl_next_source(struct wpl_lane_io *io)
+{
+	if (++io->next_source >= io->n_sources)
+		io->next_source = 0;
+	return io->sources[io->next_source];
+}
+
 /* ports.c */
 
 /* Check the attached ports against each other, and choose how to steer. */
@@ -96,5 +103,7 @@ bool wpl_steer_deliver(struct wpl_lane *lane);
 
 /* Send the lane's oldest burst, if it is done. */
 bool wpl_tx_step(struct wpl_lane *lane);
+/* Send or free tx.results, which belong to no burst. */
+void wpl_tx_results(struct wpl_lane *lane);
 
 #endif

@@ -3,7 +3,7 @@
 /* Starting, watching and stopping an engine. */
 #include <unistd.h>
 
-#include "core/ports.h"
+#include "core/bypass.h"
 
 #define WHY_BYTES 512
 /* For the kernel's blocks to start, and for a burst to end at the stop. */
@@ -73,12 +73,8 @@ static int open_device(struct wpl_engine *engine)
 
 int wpl_check_kernel(struct wpl_engine *engine)
 {
-	char why[WHY_BYTES] = "the kernel has ended";
-
-	if (!engine->launch || engine->device->ops->poll(engine->launch, why, sizeof(why)) > 0)
-		return wpl_load(&engine->failed) ? wpl_fail(-EIO, "the engine has failed") : 0;
-	wpl_store(&engine->failed, 1);
-	return wpl_fail(-EIO, "%s", why);
+	wpl_health_poll_kernel(engine);
+	return wpl_health_check(engine);
 }
 
 static int launch_kernel(struct wpl_engine *engine, uint32_t blocks)
@@ -128,7 +124,8 @@ static int halt(struct wpl_engine *engine, enum wpl_command command)
 	char why[WHY_BYTES];
 	int error = 0;
 
-	wpl_workers_join(engine);
+	wpl_heartbeat_stop(engine);
+	wpl_workers_join(engine, command == WPL_ABORT);
 	if (engine->launch) {
 		wpl_store(&engine->frame.mailbox->command, command);
 		if (engine->streams && command == WPL_ABORT)
@@ -136,6 +133,7 @@ static int halt(struct wpl_engine *engine, enum wpl_command command)
 		error = engine->device->ops->join(engine->launch, why, sizeof(why));
 		engine->launch = NULL;
 	}
+	wpl_bypass_abandon(engine);
 	for (uint32_t i = 0; engine->chain && i < engine->opts.lanes; i++)
 		wpl_lane_abandon(engine->lanes[i]);
 	engine->phase = WPL_STOPPED;
@@ -146,6 +144,7 @@ void wpl_run_release(struct wpl_engine *engine)
 {
 	if (!engine->device)
 		return;
+	wpl_bypass_destroy(engine);
 	wpl_events_destroy(engine);
 	wpl_chain_reap(engine, true);
 	engine->chain = NULL;
@@ -170,9 +169,13 @@ static int bring_up(struct wpl_engine *engine, const unsigned int *lcores, uint3
 		error = wpl_chain_prepare(engine);
 	if (!error)
 		error = wpl_chain_publish(engine);
+	if (!error)
+		error = wpl_bypass_create(engine);
 	if (!error && blocks)
 		error = engine->streams ? open_streams(engine) : launch_kernel(engine, blocks);
-	return error ? error : wpl_workers_launch(engine, lcores, n_lcores);
+	if (!error)
+		error = wpl_workers_launch(engine, lcores, n_lcores);
+	return error ? error : wpl_heartbeat_start(engine);
 }
 
 int wpl_engine_start(struct wpl_engine *engine, const unsigned int *lcores, uint32_t n_lcores)
@@ -238,9 +241,8 @@ static int drain(struct wpl_engine *engine)
 			retired = count_retired(engine);
 			deadline = deadline_ns();
 		} else if (wpl_clock_ns() > deadline) {
-			wpl_store(&engine->failed, 1);
-			return wpl_fail(-EIO, "packets were still in the engine after %u s",
-			                PATIENCE_S);
+			wpl_health_set(engine, WPL_FAILED,
+			               "packets were still in the engine after %u s", PATIENCE_S);
 		}
 		wpl_events_drain(engine);
 		usleep(NAP_US);
@@ -259,14 +261,17 @@ int wpl_engine_stop(struct wpl_engine *engine)
 		               : wpl_fail(-EBUSY, "the engine has not started");
 	error = drain(engine);
 	halted = halt(engine, error ? WPL_ABORT : WPL_QUIT);
+	wpl_faults_log(engine);
 	return error ? error : halted;
 }
 
 int wpl_engine_check(struct wpl_engine *engine)
 {
 	WPL_CONTROL_CALL(engine);
-	int error = wpl_check_kernel(engine);
+	int error;
 
+	wpl_faults_log(engine);
+	error = wpl_check_kernel(engine);
 	if (error || engine->phase != WPL_RUNNING)
 		return error;
 	wpl_chain_reap(engine, false);

@@ -27,13 +27,6 @@ static void take(struct wpl_lane *lane, uint32_t count, uint32_t port)
 	place_waiting(lane);
 }
 
-static struct wpl_source next_source(struct wpl_lane_io *io)
-{
-	if (++io->next_source >= io->n_sources)
-		io->next_source = 0;
-	return io->sources[io->next_source];
-}
-
 /* Each of these returns the most packets that one call gave. */
 
 static uint32_t read_directly(struct wpl_lane *lane, bool stopping)
@@ -42,7 +35,7 @@ static uint32_t read_directly(struct wpl_lane *lane, bool stopping)
 	uint32_t most = 0;
 
 	for (uint32_t i = 0; place_waiting(lane) && !stopping && i < io->n_sources; i++) {
-		struct wpl_source source = next_source(io);
+		struct wpl_source source = wpl_next_source(io);
 		uint32_t count = rte_eth_rx_burst(source.port, source.queue, io->waiting.mbufs,
 		                                  (uint16_t)io->port_burst);
 
@@ -58,7 +51,7 @@ static uint32_t read_and_steer(struct wpl_lane *lane, bool stopping)
 	uint32_t most = 0;
 
 	for (uint32_t i = 0; wpl_steer_deliver(lane) && !stopping && i < io->n_sources; i++) {
-		struct wpl_source source = next_source(io);
+		struct wpl_source source = wpl_next_source(io);
 
 		io->n_unsteered = rte_eth_rx_burst(source.port, source.queue, io->unsteered,
 		                                   (uint16_t)io->port_burst);

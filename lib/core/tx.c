@@ -143,11 +143,10 @@ static void put_result(struct wpl_lane *lane, const struct wpl_result *result)
 	put(lane, last, result->mbuf, result->flags & WPL_RESULT_EMITTED);
 }
 
-static void sort_results(struct wpl_lane *lane, struct wpl_item *item)
+static void sort_results(struct wpl_lane *lane)
 {
 	const struct wpl_engine_opts *opts = &lane->engine->opts;
 
-	wpl_lane_results(lane, item);
 	if (opts->observe && lane->tx.n_results)
 		opts->observe(opts->user, lane->view.index, lane->tx.results, lane->tx.n_results);
 	for (; lane->tx.n_taken < lane->tx.n_results; lane->tx.n_taken++) {
@@ -162,9 +161,24 @@ static void sort_results(struct wpl_lane *lane, struct wpl_item *item)
 	}
 }
 
-bool wpl_tx_step(struct wpl_lane *lane)
+/* The ports first: freeing can wait. */
+static void empty_outlets(struct wpl_lane *lane)
 {
 	struct wpl_lane_io *io = lane->io;
+
+	for (uint32_t i = io->n_outlets; i--;)
+		if (io->outlets[i].count)
+			empty(lane, &io->outlets[i]);
+}
+
+void wpl_tx_results(struct wpl_lane *lane)
+{
+	sort_results(lane);
+	empty_outlets(lane);
+}
+
+bool wpl_tx_step(struct wpl_lane *lane)
+{
 	struct wpl_item *item;
 
 	if (lane->held)
@@ -172,14 +186,13 @@ bool wpl_tx_step(struct wpl_lane *lane)
 	item = wpl_lane_done(lane);
 	if (!item)
 		return false;
-	if (wpl_lane_make_plain(lane, item))
+	if (wpl_lane_make_plain(lane, item)) {
 		sort_briefs(lane, item);
-	else
-		sort_results(lane, item);
-	/* The ports first: freeing can wait. */
-	for (uint32_t i = io->n_outlets; i--;)
-		if (io->outlets[i].count)
-			empty(lane, &io->outlets[i]);
+	} else {
+		wpl_lane_results(lane, item);
+		sort_results(lane);
+	}
+	empty_outlets(lane);
 	wpl_lane_retire(lane, item);
 	return true;
 }

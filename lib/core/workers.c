@@ -7,33 +7,91 @@
 #include <rte_launch.h>
 #include <rte_lcore.h>
 
-#include "core/ports.h"
+#include "core/bypass.h"
+#include "core/workers.h"
 
 /* Empty rounds before an lcore offers its CPU to another thread; without ports, before it sleeps.
  */
 #define ROUNDS_BEFORE_YIELD 4096u
 #define ROUNDS_BEFORE_SLEEP 256u
 #define SLEEP_US 50
+/* How long a failed engine waits for an lcore to come out of the data path. */
+#define STUCK_NS 200000000u
 
-/* Bit N of a mask stands for lane N. */
-struct wpl_worker {
-	struct wpl_engine *engine;
-	const struct wpl_cpu_team *team;
-	uint64_t receives;
-	uint64_t serves;
-	uint64_t sends;
-	unsigned int lcore;
-};
+/* Call the data path in the heartbeat's sight, unless `worker` is NULL. */
+static bool call(struct wpl_worker *worker,
+                 bool (*step)(const struct wpl_cpu_team *team, const struct wpl_lane_view *lane),
+                 const struct wpl_cpu_team *team, const struct wpl_lane *lane)
+{
+	bool worked;
 
-bool wpl_serve(const struct wpl_cpu_team *team, const struct wpl_lane *lane)
+	if (!worker)
+		return step(team, &lane->view);
+	if (wpl_load(&worker->engine->drained))
+		return false;
+	wpl_store(&worker->call_lane, lane->view.index);
+	wpl_store(&worker->call, wpl_load(&worker->call) + WPL_CALL_STEP + WPL_CALL_INSIDE);
+	worked = step(team, &lane->view);
+	wpl_fetch_sub(&worker->call, WPL_CALL_INSIDE);
+	/* Acquire: pairs with the end of wpl_worker_relieve(). */
+	while (unlikely(wpl_load(&worker->call) & WPL_CALL_RELIEVED))
+		sched_yield();
+	return worked;
+}
+
+static bool serve(struct wpl_worker *worker, const struct wpl_cpu_team *team,
+                  const struct wpl_lane *lane)
 {
 	const struct wpl_catalog *catalog = lane->engine->opts.catalog;
-	bool worked = catalog->serve_slice(team, &lane->view);
+	bool worked = call(worker, catalog->serve_slice, team, lane);
 
 	/* As many jobs as a slice can bring, or they would pile up behind a busy lane. */
 	for (uint32_t i = 0;
-	     lane->view.jobs && i < WPL_SLICE && catalog->serve_job(team, &lane->view); i++)
+	     lane->view.jobs && i < WPL_SLICE && call(worker, catalog->serve_job, team, lane); i++)
 		worked = true;
+	return worked;
+}
+
+bool wpl_serve(const struct wpl_cpu_team *team, const struct wpl_lane *lane)
+{
+	return serve(NULL, team, lane);
+}
+
+static bool receive(const struct wpl_worker *worker)
+{
+	struct wpl_engine *engine = worker->engine;
+	bool sound = wpl_load(&engine->health) == WPL_SOUND, worked = false;
+
+	for (uint64_t lanes = worker->receives; lanes; lanes &= lanes - 1) {
+		struct wpl_lane *lane = engine->lanes[wpl_lowest_bit(lanes)];
+
+		worked |= likely(sound) ? wpl_rx_step(lane) : wpl_bypass_receive(lane);
+	}
+	return worked;
+}
+
+static bool transmit(const struct wpl_worker *worker)
+{
+	bool worked = false;
+
+	for (uint64_t lanes = worker->sends; lanes; lanes &= lanes - 1) {
+		struct wpl_lane *lane = worker->engine->lanes[wpl_lowest_bit(lanes)];
+
+		worked |= wpl_tx_step(lane);
+		worked |= wpl_bypass_send(lane);
+	}
+	return worked;
+}
+
+bool wpl_worker_relieve(struct wpl_worker *worker, uint32_t stuck_call)
+{
+	bool worked;
+
+	if (!wpl_compare_swap(&worker->call, stuck_call, stuck_call | WPL_CALL_RELIEVED))
+		return false;
+	worked = receive(worker);
+	worked |= transmit(worker);
+	wpl_fetch_sub(&worker->call, WPL_CALL_RELIEVED);
 	return worked;
 }
 
@@ -51,23 +109,25 @@ static void rest(const struct wpl_engine *engine, uint32_t idle_rounds)
 
 static int work(void *argument)
 {
-	const struct wpl_worker *worker = argument;
+	struct wpl_worker *worker = argument;
 	struct wpl_engine *engine = worker->engine;
 	uint32_t idle_rounds = 0;
 
-	while (!wpl_load(&engine->drained) && !wpl_load(&engine->failed)) {
-		bool worked = false;
+	pthread_getcpuclockid(pthread_self(), &worker->cpu_clock);
+	for (;;) {
+		bool worked = receive(worker);
 
-		for (uint64_t lanes = worker->receives; lanes; lanes &= lanes - 1)
-			worked |= wpl_rx_step(engine->lanes[wpl_lowest_bit(lanes)]);
 		for (uint64_t lanes = worker->serves; lanes; lanes &= lanes - 1)
-			worked |= wpl_serve(worker->team, engine->lanes[wpl_lowest_bit(lanes)]);
-		for (uint64_t lanes = worker->sends; lanes; lanes &= lanes - 1)
-			worked |= wpl_tx_step(engine->lanes[wpl_lowest_bit(lanes)]);
+			worked |= serve(worker, worker->team, engine->lanes[wpl_lowest_bit(lanes)]);
+		/* Here, because a stop may have given up on this lcore while it served. */
+		if (wpl_load(&engine->drained))
+			break;
+		worked |= transmit(worker);
 		idle_rounds = worked ? 0 : idle_rounds + 1;
 		if (idle_rounds)
 			rest(engine, idle_rounds);
 	}
+	wpl_store(&worker->ended, 1);
 	return 0;
 }
 
@@ -112,9 +172,11 @@ int wpl_workers_launch(struct wpl_engine *engine, const unsigned int *lcores, ui
 {
 	if (!n_lcores)
 		return 0;
-	engine->workers = calloc(n_lcores, sizeof(*engine->workers));
+	engine->workers =
+		aligned_alloc(_Alignof(struct wpl_worker), n_lcores * sizeof(*engine->workers));
 	if (!engine->workers)
 		return wpl_fail(-ENOMEM, "out of memory");
+	memset(engine->workers, 0, n_lcores * sizeof(*engine->workers));
 	share_out(engine, engine->workers, n_lcores);
 	for (; engine->n_workers < n_lcores; engine->n_workers++) {
 		struct wpl_worker *worker = &engine->workers[engine->n_workers];
@@ -129,9 +191,22 @@ int wpl_workers_launch(struct wpl_engine *engine, const unsigned int *lcores, ui
 	return 0;
 }
 
-void wpl_workers_join(struct wpl_engine *engine)
+void wpl_workers_join(struct wpl_engine *engine, bool may_be_stuck)
 {
+	uint64_t give_up_ns = may_be_stuck ? wpl_clock_ns() + STUCK_NS : UINT64_MAX;
+	bool all = true;
+
 	wpl_store(&engine->drained, 1);
+	for (uint32_t i = 0; i < engine->n_workers; i++) {
+		struct wpl_worker *worker = &engine->workers[i];
+
+		while (!wpl_load(&worker->ended) && (wpl_clock_ns() < give_up_ns ||
+		                                     !(wpl_load(&worker->call) & WPL_CALL_INSIDE)))
+			usleep(SLEEP_US);
+		all &= wpl_load(&worker->ended);
+	}
+	if (!all)
+		return;
 	for (; engine->n_workers; engine->n_workers--) {
 		unsigned int lcore = engine->workers[engine->n_workers - 1].lcore;
 

@@ -28,7 +28,9 @@
 	X(UNINSPECTED, "fault.forwarded", OTHER, "packets passed uninspected by on_fault=forward") \
 	X(EVENTS_LOST, "events.lost", OTHER, "events that met a full queue") \
 	X(STOPPED, "engine.stopped", DROPPED, "in the engine when it failed, or never collected") \
-	X(BURSTS, "engine.bursts", OTHER, "bursts handed to the engine")
+	X(BURSTS, "engine.bursts", OTHER, "bursts handed to the engine") \
+	X(FAULT_DROPPED, "fault.dropped", DROPPED, "came while the engine was stalled or had failed") \
+	X(STALLS, "engine.stalls", OTHER, "times that the heartbeat found the engine stalled")
 
 enum wpl_frame_counter {
 #define WPL_ENUMERATE(id, name, kind, help) WPL_C_##id,

@@ -98,6 +98,9 @@ const struct wpl_module wpl_slow_module = {
 	.format_event = format_event,
 };
 
+const struct wpl_module wpl_stuck_module = {
+	.name = "stuck", .rank = 335, .compile = compile_nothing};
+
 const struct wpl_module wpl_count_module = {
 	.name = "count",
 	.rank = 340,

@@ -7,6 +7,7 @@
  *  - table: takes edits. Its line is the table's value for the packet's key.
  *  - reshape: rewrites, grows, emits and redirects, as the packet's op says.
  *  - slow: the step that is ordered in one flow. Its line is a hash of the flow so far.
+ *  - stuck: hangs or traps, as the packet's op says.
  *  - count: the unordered and the lane-ordered step. Its line is a like hash, of whole payloads.
  *  - place: its line is the packet's place in the schedule, from 1.
  *  - port: its line is the destination port, as the decoder last saw it.
@@ -22,7 +23,8 @@ enum {
 	PROBE_OP,
 	PROBE_ARG,
 	PROBE_SERIAL = 18, /* four bytes, big-endian */
-	PROBE_BYTES = 22
+	PROBE_BYTES = 22,
+	PROBE_HOLD = 24 /* four bytes, of a PROBE_HANG alone */
 };
 
 enum probe_op {
@@ -43,6 +45,10 @@ enum probe_op {
 	PROBE_GO,
 	/* For count. */
 	PROBE_EVENT, /* with ARG * 16 bytes of padding */
+	/* For stuck. */
+	PROBE_HANG, /* until the host zeroes PROBE_HOLD in the packet's mbuf */
+	PROBE_DOZE, /* the same, but a thread of the host sleeps meanwhile */
+	PROBE_TRAP,
 };
 
 #define PROBE_KEYS 256u

@@ -10,8 +10,13 @@
 #include "modules/filter/filter_dp.h"
 #include "probe.h"
 
+#if !WPL_ON_GPU
+#include <pthread.h>
+#include <unistd.h>
+#endif
+
 #define WPL_CATALOG probe_catalog
-#define WPL_MODULES(X) X(filter) X(table) X(reshape) X(slow) X(count) X(place) X(port)
+#define WPL_MODULES(X) X(filter) X(table) X(reshape) X(slow) X(stuck) X(count) X(place) X(port)
 #define WPL_JOB_MODULES(X) X(slow)
 
 WPL_DP uint32_t probe_byte(struct wpl_pkt *pkt, uint32_t at)
@@ -145,6 +150,49 @@ WPL_DP bool probe_job_step(const struct wpl_ctx *ctx, struct wpl_job *job)
 WPL_DP bool wpl_slow_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 {
 	return wpl_group_from(wpl_group_rank() == 0 && probe_job_step(ctx, job), 0);
+}
+
+#if WPL_ON_GPU
+
+WPL_DP void probe_trap(void)
+{
+	__trap();
+}
+
+WPL_DP void probe_linger(const struct wpl_ctx *, bool)
+{
+	wpl_pause();
+}
+
+#else
+
+/* Only for the thread of a simulated GPU, as is an abort. */
+WPL_DP void probe_trap(void)
+{
+	pthread_exit(NULL);
+}
+
+WPL_DP void probe_linger(const struct wpl_ctx *ctx, bool asleep)
+{
+	if (wpl_load(&ctx->frame->mailbox->command) == WPL_ABORT)
+		probe_trap();
+	if (asleep)
+		usleep(5000);
+}
+
+#endif
+
+WPL_DP void wpl_stuck_run(const struct wpl_ctx *ctx)
+{
+	WPL_EACH_PACKET(ctx, pkt) {
+		uint32_t op = probe_byte(pkt, PROBE_OP);
+
+		if (op == PROBE_TRAP)
+			probe_trap();
+		while ((op == PROBE_HANG || op == PROBE_DOZE) &&
+		       wpl_load_host((const uint32_t *)(pkt->source + PROBE_HOLD)))
+			probe_linger(ctx, op == PROBE_DOZE);
+	}
 }
 
 WPL_DP void wpl_count_run(const struct wpl_ctx *ctx)
