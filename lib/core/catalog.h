@@ -29,6 +29,14 @@ struct wpl_catalog {
 	bool (*serve_job)(const struct wpl_cpu_team *team, const struct wpl_lane_view *lane);
 	/* NULL if the catalog was built without CUDA. */
 	const struct wpl_kernel *kernel;
+	uint64_t kit; /* WPL_KIT, as it was when the catalog was built */
 };
+
+/* Nearly every change to what the library and a catalog share changes this. Needs dp/layout.h. */
+#define WPL_KIT                                                                                    \
+	(sizeof(struct wpl_frame) ^ sizeof(struct wpl_lane_view) << 8 ^                            \
+	 sizeof(struct wpl_slice) << 16 ^ sizeof(struct wpl_generation) << 28 ^                    \
+	 sizeof(struct wpl_module) << 40 ^ sizeof(struct wpl_compiled) << 48 ^                     \
+	 (uint64_t)WPL_N_FRAME_COUNTERS << 56)
 
 #endif

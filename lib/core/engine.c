@@ -93,7 +93,7 @@ int wpl_copy_opts(void *ours, size_t our_size, const void *theirs)
 	memset(ours, 0, our_size);
 	if (!theirs)
 		return 0;
-	if (size < sizeof(size_t) || size > 4096)
+	if (!size || size % sizeof(size_t) || size > 4096)
 		return wpl_fail(-EINVAL, "the options' size is %zu: set it to sizeof the struct",
 		                size);
 	memcpy(ours, theirs, RTE_MIN(size, our_size));
@@ -102,6 +102,31 @@ int wpl_copy_opts(void *ours, size_t our_size, const void *theirs)
 			return wpl_fail(-EINVAL,
 			                "the options use a field that warpline %s does not have",
 			                WPL_VERSION);
+	return 0;
+}
+
+void wpl_mutex_init(pthread_mutex_t *mutex)
+{
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ERRORCHECK);
+	pthread_mutex_init(mutex, &attributes);
+	pthread_mutexattr_destroy(&attributes);
+}
+
+static int check_catalog(const struct wpl_catalog *catalog)
+{
+	if (!catalog->modules || !catalog->serve_slice || catalog->n_modules > WPL_MAX_MODULES)
+		return wpl_fail(-EINVAL, "that is not a catalog of at most %u modules",
+		                WPL_MAX_MODULES);
+	if (catalog->kit != WPL_KIT)
+		return wpl_fail(-EINVAL, "the catalog is of another warpline: rebuild it with %s",
+		                WPL_VERSION);
+	for (uint32_t i = 0; i < catalog->n_modules; i++)
+		if (!catalog->modules[i]->name || !catalog->modules[i]->compile)
+			return wpl_fail(-EINVAL, "module %u of the catalog lacks name or compile",
+			                i);
 	return 0;
 }
 
@@ -134,11 +159,15 @@ static int init(struct wpl_engine *engine, const struct wpl_engine_opts *given)
 		                WPL_MAX_LANES);
 	if (opts->ordered && opts->lanes > 1)
 		return wpl_fail(-EINVAL, "an ordered engine has one lane, not %u", opts->lanes);
+	if (opts->ordered && opts->burst_ports)
+		return wpl_fail(-EINVAL, "an ordered engine takes submitted packets, not bursts");
 	if (!opts->ordered)
 		engine->links[engine->n_links++] = WPL_LINK_ETHERNET;
 	engine->n_links_served = engine->n_links;
 
-	error = choose_kind(engine, opts->engine);
+	error = check_catalog(opts->catalog);
+	if (!error)
+		error = choose_kind(engine, opts->engine);
 	if (!error)
 		error = wpl_settings_init(engine);
 	return error ? error : wpl_counters_init(engine);
@@ -162,15 +191,22 @@ int wpl_engine_create(const struct wpl_engine_opts *opts, struct wpl_engine **cr
 		free(engine);
 		return error;
 	}
-	pthread_mutex_init(&engine->lock, NULL);
+	wpl_mutex_init(&engine->lock);
 	pthread_mutex_init(&engine->faults.lock, NULL);
 	*created = engine;
 	return 0;
 }
 
+static int check_caller(struct wpl_engine *engine)
+{
+	WPL_CONTROL_CALL(engine);
+
+	return 0;
+}
+
 void wpl_engine_destroy(struct wpl_engine *engine)
 {
-	if (!engine)
+	if (!engine || check_caller(engine))
 		return;
 	if (engine->phase == WPL_RUNNING)
 		wpl_engine_stop(engine);

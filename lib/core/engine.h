@@ -168,10 +168,17 @@ struct wpl_engine {
 	WPL_ALIGNED(64) uint32_t stopping;
 	uint32_t health;        /* enum wpl_health */
 	uint32_t failed;        /* also by a failed start */
+	uint32_t open;          /* to the application's calls on lanes */
 	uint32_t lanes_stopped; /* that no longer read ports */
 	uint32_t lanes_emptied; /* that have no packet left */
 	uint32_t drained;       /* every packet has its verdict and every job is done */
 };
+
+/* Its own or the application's. Packets then take their time from their burst. */
+static inline bool wpl_has_ports(const struct wpl_engine *engine)
+{
+	return engine->n_attached || engine->opts.burst_ports;
+}
 
 /* engine.c */
 
@@ -182,6 +189,10 @@ void wpl_log(const struct wpl_engine *engine, enum wpl_log_level level, const ch
 /* Copy an option struct of the caller's size into one of ours. */
 int wpl_copy_opts(void *ours, size_t our_size, const void *theirs);
 
+/* A mutex that refuses its holder, so that a callback which calls back gets an error. */
+void wpl_mutex_init(pthread_mutex_t *mutex);
+#define WPL_CALLED_BACK "this call cannot be made from one of the engine's callbacks"
+
 static inline void wpl_unlock(struct wpl_engine *const *engine)
 {
 	pthread_mutex_unlock(&(*engine)->lock);
@@ -191,7 +202,8 @@ static inline void wpl_unlock(struct wpl_engine *const *engine)
 #define WPL_CONTROL_CALL(engine)                                                                   \
 	if (!(engine))                                                                             \
 		return wpl_fail(-EINVAL, "the engine is NULL");                                    \
-	pthread_mutex_lock(&(engine)->lock);                                                       \
+	if (wpl_on_worker(engine) || pthread_mutex_lock(&(engine)->lock))                          \
+		return wpl_fail(-EBUSY, WPL_CALLED_BACK);                                          \
 	struct wpl_engine *locked_ __attribute__((cleanup(wpl_unlock), unused)) = (engine)
 
 /* settings.c */
@@ -288,6 +300,8 @@ int wpl_workers_check(const struct wpl_engine *engine, const unsigned int *lcore
 int wpl_workers_launch(struct wpl_engine *engine, const unsigned int *lcores, uint32_t n_lcores);
 /* If one may be stuck in the data path, and is, they all stay in engine->workers. */
 void wpl_workers_join(struct wpl_engine *engine, bool may_be_stuck);
+/* Whether the calling thread is one of the engine's lcores. */
+bool wpl_on_worker(const struct wpl_engine *engine);
 /* A step of the cpu engine's work for a lane. False if there was none. */
 bool wpl_serve(const struct wpl_cpu_team *team, const struct wpl_lane *lane);
 

@@ -41,7 +41,7 @@ int wpl_events_create(struct wpl_engine *engine)
 		return wpl_fail(-ENOMEM, "out of memory");
 	}
 	pthread_mutex_init(&events->lock, NULL);
-	pthread_mutex_init(&events->output_lock, NULL);
+	wpl_mutex_init(&events->output_lock);
 	__atomic_store_n(&engine->events, events, __ATOMIC_RELEASE);
 	return 0;
 }
@@ -215,7 +215,8 @@ int wpl_engine_poll_events(struct wpl_engine *engine,
 	events = __atomic_load_n(&engine->events, __ATOMIC_ACQUIRE);
 	if (!events)
 		return lines;
-	pthread_mutex_lock(&events->output_lock);
+	if (pthread_mutex_lock(&events->output_lock))
+		return wpl_fail(-EBUSY, WPL_CALLED_BACK);
 	due = take_due(engine, &count);
 	if (count && engine->opts.ordered)
 		qsort(due, count, sizeof(*due), compare_waiting);

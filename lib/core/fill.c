@@ -99,7 +99,7 @@ void wpl_lane_send_tick(struct wpl_lane *lane, enum wpl_tick tick)
 {
 	struct wpl_item *item = wpl_lane_item(lane, lane->rx.head);
 
-	item->time_ns = lane->io ? wpl_lane_time_ns(lane) : lane->rx.time_ns;
+	item->time_ns = lane->view.origins ? lane->rx.time_ns : wpl_lane_time_ns(lane);
 	lane->view.bursts[item - lane->items].again = 0;
 	wpl_lane_submit(lane, take_chain(lane), false, tick);
 }

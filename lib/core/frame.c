@@ -125,7 +125,7 @@ static void describe(struct wpl_engine *engine)
 		.bin_bytes = wpl_bin_bytes(engine),
 		.schedule = wpl_bin_bytes(engine) ? WPL_SCHEDULE_BINS : WPL_SCHEDULE_NONE,
 		.ordered = engine->opts.ordered,
-		.long_verdicts = !engine->n_attached || engine->opts.observe,
+		.long_verdicts = !wpl_has_ports(engine) || engine->opts.observe,
 		.ticks = wpl_count_stages(engine, WPL_MODULE_TICKS),
 		.forward_on_fault = values[WPL_SET_ON_FAULT],
 	};

@@ -58,7 +58,7 @@ static int create_side_arrays(struct wpl_lane *lane)
 	size_t most_results = lane->burst_packets;
 
 	lane->origins = wpl_host_alloc(engine, packets * sizeof(*lane->origins));
-	view->origins = engine->n_attached ? NULL : lane->origins;
+	view->origins = wpl_has_ports(engine) ? NULL : lane->origins;
 	view->briefs = wpl_host_alloc(engine, packets * sizeof(*view->briefs));
 	view->verdicts = wpl_host_alloc(engine, packets * sizeof(*view->verdicts));
 	view->state = wpl_device_alloc(engine, sizeof(*view->state));

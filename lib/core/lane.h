@@ -67,6 +67,8 @@ struct wpl_lane {
 		uint32_t ticked_head;
 		uint32_t final_rounds;
 		uint32_t launches;
+		uint32_t entered;     /* by the application: see door.h */
+		uint64_t empty_ports; /* named by an enqueue since the last packet */
 		bool emptied;
 		const struct rte_mempool *pool; /* the last one found to be registered */
 		uint64_t attachment;            /* what its own mbufs have of WPL_ATTACHMENT */
@@ -80,6 +82,7 @@ struct wpl_lane {
 		WPL_ALIGNED(64) struct wpl_result *results;
 		uint16_t *reasons;
 		const struct wpl_spill **spills; /* room to sort a slice's */
+		uint32_t entered;
 		uint32_t n_results;
 		uint32_t n_taken;
 		uint64_t collected;                    /* submitted packets */

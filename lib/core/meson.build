@@ -2,8 +2,10 @@
 
 lib_sources += files(
   'bypass.c',
+  'bursts.c',
   'chain.c',
   'counters.c',
+  'door.c',
   'edit.c',
   'engine.c',
   'events.c',

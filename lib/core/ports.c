@@ -12,7 +12,7 @@
 void wpl_rss_key(uint8_t *key, size_t key_bytes)
 {
 	/* A Toeplitz key with a period of 16 bits is symmetric (Woo and Park, 2012). */
-	for (size_t i = 0; i < key_bytes; i++)
+	for (size_t i = 0; key && i < key_bytes; i++)
 		key[i] = i % 2 ? 0x5a : 0x6d;
 }
 
@@ -24,6 +24,8 @@ static int check_port(const struct wpl_engine *engine, const struct wpl_port_opt
 		return wpl_fail(-EBUSY, "ports must be attached before the start");
 	if (engine->opts.ordered)
 		return wpl_fail(-EINVAL, "an ordered engine takes submitted packets, not ports");
+	if (engine->opts.burst_ports)
+		return wpl_fail(-EINVAL, "an engine with burst_ports takes bursts, not ports");
 	if (opts->port >= WPL_MAX_PORTS || opts->peer >= WPL_MAX_PORTS)
 		return wpl_fail(-EINVAL, "port numbers must be below %u", WPL_MAX_PORTS);
 	if (engine->ports[opts->port])

@@ -27,7 +27,7 @@ uint32_t wpl_count_stages(const struct wpl_engine *engine, uint32_t flag)
 
 struct wpl_build wpl_build_of(struct wpl_engine *engine, const struct wpl_rules *rules)
 {
-	uint64_t ports = 0;
+	uint64_t ports = engine->opts.burst_ports;
 
 	for (uint32_t i = 0; i < engine->n_attached; i++)
 		ports |= (uint64_t)1 << engine->attached[i];

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/bypass.h"
+#include "core/door.h"
 
 #define WHY_BYTES 512
 /* For the kernel's blocks to start, and for a burst to end at the stop. */
@@ -205,6 +206,7 @@ int wpl_engine_start(struct wpl_engine *engine, const unsigned int *lcores, uint
 		halt(engine, WPL_QUIT);
 		wpl_run_release(engine);
 	}
+	wpl_store(&engine->open, !error);
 	return error;
 }
 
@@ -235,6 +237,7 @@ static int drain(struct wpl_engine *engine)
 	uint32_t retired = count_retired(engine);
 	int error;
 
+	wpl_doors_close(engine);
 	wpl_store(&engine->stopping, 1);
 	while (!(error = wpl_check_kernel(engine)) && !has_drained(engine)) {
 		if (retired != count_retired(engine)) {

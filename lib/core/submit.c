@@ -1,24 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Lanes that the application feeds and empties itself. */
-#include "core/lane.h"
-
-/* Steps of the cpu engine that one collect takes, at most, when no lcore serves the lane. */
-#define STEPS_INSIDE (2 * WPL_MAX_SLICES)
-
-static int find_lane(const struct wpl_engine *engine, uint32_t index, struct wpl_lane **lane)
-{
-	if (!engine || index >= engine->opts.lanes)
-		return wpl_fail(-EINVAL, "there is no lane %u", index);
-	if (engine->phase != WPL_RUNNING)
-		return wpl_fail(-EBUSY, "the engine is not running");
-	if (engine->n_attached)
-		return wpl_fail(-EBUSY, "an engine with ports takes its packets from them");
-	if (wpl_load(&engine->failed))
-		return wpl_fail(-EIO, "the engine has failed");
-	*lane = engine->lanes[index];
-	return 0;
-}
+/* Lanes that the application feeds and empties itself, with all details of each packet. */
+#include "core/door.h"
 
 static int check_input(struct wpl_lane *lane, const struct wpl_input *input)
 {
@@ -40,15 +23,11 @@ static int check_input(struct wpl_lane *lane, const struct wpl_input *input)
 	return wpl_fail(-EINVAL, "link %#x is new: call wpl_engine_add_link() first", input->link);
 }
 
-int wpl_engine_submit(struct wpl_engine *engine, uint32_t index, const struct wpl_input *inputs,
-                      uint32_t count)
+static int submit(struct wpl_lane *lane, const struct wpl_input *inputs, uint32_t count)
 {
-	struct wpl_lane *lane = NULL;
-	int error = find_lane(engine, index, &lane);
 	uint32_t taken = 0;
+	int error = 0;
 
-	if (error || !lane)
-		return error;
 	if (count && !inputs)
 		return wpl_fail(-EINVAL, "the inputs are NULL");
 	if (lane->held)
@@ -60,14 +39,29 @@ int wpl_engine_submit(struct wpl_engine *engine, uint32_t index, const struct wp
 	return taken ? (int)taken : error;
 }
 
+int wpl_engine_submit(struct wpl_engine *engine, uint32_t index, const struct wpl_input *inputs,
+                      uint32_t count)
+{
+	struct wpl_lane *lane;
+	int result = wpl_lane_enter(engine, index, WPL_FORM_INPUTS, WPL_SIDE_RX, &lane);
+
+	if (!lane)
+		return result;
+	result = submit(lane, inputs, count);
+	wpl_lane_leave(lane, WPL_SIDE_RX);
+	return result;
+}
+
 int wpl_engine_flush(struct wpl_engine *engine, uint32_t index)
 {
-	struct wpl_lane *lane = NULL;
-	int error = find_lane(engine, index, &lane);
+	struct wpl_lane *lane;
+	int error = wpl_lane_enter(engine, index, WPL_FORM_EITHER, WPL_SIDE_RX, &lane);
 
-	if (lane)
-		wpl_lane_flush(lane);
-	return error;
+	if (!lane)
+		return error;
+	wpl_lane_flush(lane);
+	wpl_lane_leave(lane, WPL_SIDE_RX);
+	return 0;
 }
 
 /* Make sure of a result to take. False if none is ready. */
@@ -81,10 +75,7 @@ static bool refill(struct wpl_lane *lane, uint32_t *steps)
 		if (item) {
 			wpl_lane_results(lane, item);
 			wpl_lane_retire(lane, item);
-		} else if (engine->teams && !engine->n_workers && *steps &&
-		           wpl_serve(&engine->teams[lane->view.index], lane)) {
-			--*steps;
-		} else {
+		} else if (!wpl_lane_serve_inside(lane, steps)) {
 			/* A burst may be waiting for room for its events. */
 			if (lane->view.events && engine->opts.ordered)
 				wpl_events_drain(engine);
@@ -107,7 +98,7 @@ static uint32_t family_size(const struct wpl_lane *lane)
 static uint32_t collect(struct wpl_lane *lane, struct wpl_result *results, uint32_t max,
                         bool discarded)
 {
-	uint32_t steps = STEPS_INSIDE, count = 0;
+	uint32_t steps = WPL_STEPS_INSIDE, count = 0;
 
 	if (lane->held) {
 		wpl_held_scan(lane);
@@ -134,14 +125,16 @@ static uint32_t collect(struct wpl_lane *lane, struct wpl_result *results, uint3
 int wpl_engine_collect(struct wpl_engine *engine, uint32_t index, struct wpl_result *results,
                        uint32_t max)
 {
-	struct wpl_lane *lane = NULL;
-	int error = find_lane(engine, index, &lane);
+	struct wpl_lane *lane;
+	/* It also flushes, so it shares the door of submit. */
+	int result = wpl_lane_enter(engine, index, WPL_FORM_INPUTS, WPL_SIDE_RX, &lane);
 
-	if (error || !lane)
-		return error;
-	if (max && !results)
-		return wpl_fail(-EINVAL, "no place for the results");
-	return (int)collect(lane, results, wpl_min(max, INT32_MAX), false);
+	if (!lane)
+		return result;
+	result = max && !results ? wpl_fail(-EINVAL, "no place for the results")
+	                         : (int)collect(lane, results, wpl_min(max, INT32_MAX), false);
+	wpl_lane_leave(lane, WPL_SIDE_RX);
+	return result;
 }
 
 static uint64_t pending(const struct wpl_lane *lane)
@@ -153,10 +146,15 @@ static uint64_t pending(const struct wpl_lane *lane)
 
 uint64_t wpl_engine_pending(const struct wpl_engine *engine, uint32_t index)
 {
-	struct wpl_lane *lane = NULL;
+	struct wpl_lane *lane;
+	uint64_t count;
 
-	find_lane(engine, index, &lane);
-	return lane ? pending(lane) : 0;
+	wpl_lane_enter(engine, index, WPL_FORM_EITHER, WPL_SIDE_RX, &lane);
+	if (!lane)
+		return 0;
+	count = pending(lane);
+	wpl_lane_leave(lane, WPL_SIDE_RX);
+	return count;
 }
 
 bool wpl_lane_discard(struct wpl_lane *lane)

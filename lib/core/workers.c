@@ -52,6 +52,8 @@ static bool serve(struct wpl_worker *worker, const struct wpl_cpu_team *team,
 	return worked;
 }
 
+static __thread const struct wpl_engine *working_for;
+
 bool wpl_serve(const struct wpl_cpu_team *team, const struct wpl_lane *lane)
 {
 	return serve(NULL, team, lane);
@@ -113,6 +115,7 @@ static int work(void *argument)
 	struct wpl_engine *engine = worker->engine;
 	uint32_t idle_rounds = 0;
 
+	working_for = engine;
 	pthread_getcpuclockid(pthread_self(), &worker->cpu_clock);
 	for (;;) {
 		bool worked = receive(worker);
@@ -127,6 +130,7 @@ static int work(void *argument)
 		if (idle_rounds)
 			rest(engine, idle_rounds);
 	}
+	working_for = NULL;
 	wpl_store(&worker->ended, 1);
 	return 0;
 }
@@ -189,6 +193,11 @@ int wpl_workers_launch(struct wpl_engine *engine, const unsigned int *lcores, ui
 			return wpl_fail(-EBUSY, "lcore %u is busy", worker->lcore);
 	}
 	return 0;
+}
+
+bool wpl_on_worker(const struct wpl_engine *engine)
+{
+	return working_for == engine;
 }
 
 void wpl_workers_join(struct wpl_engine *engine, bool may_be_stuck)

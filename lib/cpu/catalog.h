@@ -92,6 +92,7 @@ const struct wpl_catalog WPL_CATALOG = {
 	.n_modules = WPL_N_MODULES,
 	.serve_slice = wpl_cpu_serve_slice,
 	.serve_job = wpl_cpu_serve_job,
+	.kit = WPL_KIT,
 #ifdef WPL_HAVE_CUDA
 	.kernel = &WPL_JOIN(WPL_CATALOG, _kernel),
 #endif

@@ -25,3 +25,9 @@ tests += {'file': files('test_jobs.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_rewrite.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_ports.c'), 'engine': true, 'deps': rings}
 tests += {'file': files('test_gpu_pool.c'), 'engine': true, 'deps': rings}
+tests += {'file': files('test_bursts.c'), 'engine': true, 'deps': probe}
+tests += {
+  'file': files('test_misuse.c'),
+  'engine': true,
+  'deps': cc.find_library('rte_net_ring', dirs: dpdk.get_variable(pkgconfig: 'libdir')),
+}

@@ -5,7 +5,8 @@
  *
  * The application owns the EAL, its ports, pools, threads and signals. It creates an engine, sets
  * tunables, loads stages, registers pools, and then either attaches ports, which the engine serves
- * on the lcores it is given, or hands packets over itself with wpl_engine_submit().
+ * on the lcores it is given, or hands packets over itself: bursts from its own ports with
+ * wpl_engine_enqueue(), or packets with their own time and link type with wpl_engine_submit().
  *
  * Calls return 0 (or a count) on success and a negative errno on failure; wpl_engine_error() then
  * has the message. -EINVAL means a bad argument, setting or rule file, -ENODEV a missing device,
@@ -105,6 +106,12 @@ struct wpl_engine_opts {
 	 * lane's rx lcore; it must not go back. Default: the system's clock.
 	 */
 	uint64_t (*clock)(void *user, uint32_t lane);
+	/*
+	 * If not 0, the engine is driven by wpl_engine_enqueue() and wpl_engine_dequeue(). Bit N:
+	 * the application has a port that it calls N. Unless a stage picks the port, a packet from
+	 * N leaves by N ^ 1.
+	 */
+	uint64_t burst_ports;
 };
 
 struct wpl_port_opts {
@@ -274,10 +281,27 @@ int wpl_engine_check(struct wpl_engine *engine);
 const char *wpl_engine_name(const struct wpl_engine *engine);
 
 /*
- * Hand packets to a lane of a started engine that has no ports. Returns how many were taken, which
- * is fewer when the lane is full: collect, then offer the rest again. The engine owns the mbufs
- * that it took. It never waits. One thread at a time may submit to and collect from a lane, and
- * the caller keeps each flow in one lane.
+ * Hand a lane Ethernet frames that have just arrived on one of `burst_ports`. Returns how many of
+ * the leading ones were taken, which is fewer when the lane is full; the engine owns those. It
+ * never waits. Call it after every rx call, an empty one too, which is what sends a partly filled
+ * burst on its way. The caller keeps each flow in one lane.
+ */
+int wpl_engine_enqueue(struct wpl_engine *engine, uint32_t lane, uint16_t port,
+                       struct rte_mbuf **mbufs, uint32_t count);
+
+/*
+ * Take up to `max` packets back, without waiting, and return their count. Bit N of `exits[i]`:
+ * `mbufs[i]` leaves by port N; zero is a drop. The caller owns them all. It is fastest with room
+ * for a whole burst (256 by default). One thread may enqueue to a lane while another dequeues.
+ */
+int wpl_engine_dequeue(struct wpl_engine *engine, uint32_t lane, struct rte_mbuf **mbufs,
+                       uint64_t *exits, uint32_t max);
+
+/*
+ * Hand packets to a lane of an engine with no ports of either kind. Returns how many were taken,
+ * which is fewer when the lane is full: collect, then offer the rest again. The engine owns the
+ * mbufs that it took. It never waits. One thread at a time may submit to and collect from a lane,
+ * and the caller keeps each flow in one lane.
  */
 int wpl_engine_submit(struct wpl_engine *engine, uint32_t lane, const struct wpl_input *inputs,
                       uint32_t count);
@@ -292,7 +316,8 @@ int wpl_engine_flush(struct wpl_engine *engine, uint32_t lane);
 int wpl_engine_collect(struct wpl_engine *engine, uint32_t lane, struct wpl_result *results,
                        uint32_t max);
 
-/* How many results of the lane are still to be collected, at least. Zero: it is empty. */
+/* How many results of the lane are still to be collected, at least. Zero: it is empty. Not while
+ * another thread dequeues. */
 uint64_t wpl_engine_pending(const struct wpl_engine *engine, uint32_t lane);
 
 /*
