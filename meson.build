@@ -37,7 +37,7 @@ driver_sdk = declare_dependency()
 if not cc.has_header('gpudev_driver.h', dependencies: dpdk)
   driver_sdk_dir = meson.current_source_dir() / '.deps' / 'dpdk-driver-sdk'
   if not fs.exists(driver_sdk_dir / 'gpudev_driver.h')
-    error('gpudev_driver.h is missing: run scripts/build.sh, or build DPDK with enable_driver_sdk')
+    error('gpudev_driver.h is missing: run scripts/build.sh --prepare, or build DPDK with enable_driver_sdk')
   endif
   driver_sdk = declare_dependency(compile_args: ['-isystem', driver_sdk_dir])
 endif
@@ -67,11 +67,13 @@ internal_include = include_directories('lib', 'lib/include', '.')
 
 subdir('gpu')
 subdir('lib')
-subdir('app')
-subdir('bench')
-subdir('examples')
-if get_option('tests')
-  subdir('test')
+if not meson.is_subproject()
+  subdir('app')
+  subdir('bench')
+  subdir('examples')
+  if get_option('tests')
+    subdir('test')
+  endif
 endif
 
 summary({'DPDK': dpdk.version(), 'CUDA': have_cuda ? nvcc.full_path() : 'no: cpu engine only'})

@@ -9,6 +9,7 @@
 #   --cuda        build the gpu engine even without a GPU, fetching nvcc if there is no toolkit
 #   --no-cuda     build the cpu engine alone
 #   --arch sm_90  kernels for one card; "auto" (the default) adds PTX, "all" every family
+#   --prepare     only install and fetch, for a build by Meson or dpkg-buildpackage
 #   -DKEY=VALUE   any Meson option
 #   TARGET        build this alone, such as app/warpline
 
@@ -17,12 +18,14 @@ set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
 cuda=auto
+prepare=false
 options=()
 targets=()
 while (($#)); do
 	case $1 in
 	--cuda) cuda=enabled ;;
 	--no-cuda) cuda=disabled ;;
+	--prepare) prepare=true ;;
 	--arch)
 		(($# > 1)) || bad_usage "--arch needs a value"
 		options+=("-Dgpu_arch=$2")
@@ -55,6 +58,7 @@ if [[ $cuda != disabled ]]; then
 	fi
 	options+=("-Dnvcc=$(find_nvcc)")
 fi
+! $prepare || exit 0
 
 # Configuring takes seconds, so it is repeated only for an option that differs.
 if [[ ! -f $build/build.ninja ]]; then

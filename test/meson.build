@@ -34,6 +34,7 @@ subdir('e2e')
 subdir('faults') # after core, whose probes it uses
 subdir('flow')
 subdir('ids')
+subdir('install')
 subdir('literals')
 subdir('ipsec')
 subdir('modules')
