@@ -120,7 +120,8 @@ add_libraries() {
 add_files() {
 	tar -c -C "$root" --ignore-failed-read --exclude={__pycache__,meson.build,'*.[ch]','*.cu','*.in'} \
 		--exclude=scripts/{bundle,deps,format,lint}.sh \
-		LICENSE README.md bench/suricata.yaml config docs examples scripts test | tar -x -C "$out"
+		LICENSE README.md bench/{rfc2544,suricata.yaml} config docs examples scripts test |
+		tar -x -C "$out"
 	find "$out/test" -type d -empty -delete
 	if [[ -f $build/test/manifest.json ]]; then
 		install -Dm644 -t "$out/build/test" "$build/test/manifest.json"

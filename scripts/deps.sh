@@ -29,6 +29,7 @@ test_packages=(
 	nfdump
 	python3
 	python3-cryptography
+	python3-matplotlib
 	python3-scapy
 	tcpdump
 	tmux

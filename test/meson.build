@@ -42,6 +42,7 @@ subdir('monitor')
 subdir('proto')
 subdir('regex')
 subdir('l7') # after regex, whose subject maker it shares
+subdir('rfc2544')
 subdir('scripts')
 subdir('switch')
 subdir('suricata')
