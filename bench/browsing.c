@@ -175,7 +175,12 @@ uint64_t browsing_prepare(struct traffic *traffic, const struct options *options
 		invent(&traffic->frames, options->seed);
 	}
 
-	uint64_t memory = traffic_plan(traffic, options, options->workload_bytes);
+	return browsing_plan(traffic, options, options->workload_bytes);
+}
+
+uint64_t browsing_plan(struct traffic *traffic, const struct options *options, uint64_t min_bytes)
+{
+	uint64_t memory = traffic_plan(traffic, options, min_bytes);
 
 	traffic->novelty = (struct novelty){
 		.fresh = true,
@@ -183,6 +188,53 @@ uint64_t browsing_prepare(struct traffic *traffic, const struct options *options
 		.whole_passes = true,
 	};
 	return memory;
+}
+
+static int compare_hashes(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+/* Whether it has a Content-Encoding header that names a kind of gzip or deflate. */
+static bool announces_compression(const char *bytes, size_t len)
+{
+	static const char name[] = "\ncontent-encoding:";
+	const char *end = bytes + len;
+
+	for (const char *at = bytes; (at = memchr(at, '\n', (size_t)(end - at))); at++) {
+		char line[48] = "";
+
+		if ((size_t)(end - at) < sizeof(name) || strncasecmp(at, name, strlen(name)) != 0)
+			continue;
+		memcpy(line, at + 1, RTE_MIN((size_t)(end - at) - 1, sizeof(line) - 1));
+		line[strcspn(line, "\n")] = '\0';
+		if (strcasestr(line, "gzip") || strcasestr(line, "deflate"))
+			return true;
+	}
+	return false;
+}
+
+uint32_t browsing_mark_compressed(struct frames *frames)
+{
+	uint64_t *flows = allocate(frames->count, sizeof(*flows));
+	uint32_t n_flows = 0;
+	uint32_t marked = 0;
+
+	for (struct frame *frame = frames->list; frame < frames->list + frames->count; frame++) {
+		if (announces_compression((const char *)frames->bytes + frame->offset, frame->len))
+			flows[n_flows++] =
+				frame_flow_hash(frames->bytes + frame->offset, frame->len);
+	}
+	qsort(flows, n_flows, sizeof(*flows), compare_hashes);
+	for (struct frame *frame = frames->list; frame < frames->list + frames->count; frame++) {
+		uint64_t flow = frame_flow_hash(frames->bytes + frame->offset, frame->len);
+
+		frame->marked = bsearch(&flow, flows, n_flows, sizeof(*flows), compare_hashes);
+		marked += frame->marked;
+	}
+	free(flows);
+	return marked;
 }
 
 const char *const *browsing_settings(const struct options *options)
@@ -207,23 +259,48 @@ void browsing_show(struct result *result, const char *const *counters)
 		              (double)result_counter(result, *counters) / result->passes);
 }
 
+/* With ids.profile, the counters ids.ns.STEP have the time that each step took. */
+static void show_steps(struct result *result)
+{
+	static const char prefix[] = "ids.ns.";
+	const char *name;
+	json_t *ns;
+
+	json_object_foreach(result->counters, name, ns)
+	{
+		char label[64];
+
+		if (strncmp(name, prefix, strlen(prefix)) != 0)
+			continue;
+		snprintf(label, sizeof(label), "%s ns a packet", name + strlen(prefix));
+		result_figure(result, label, json_number_value(ns) / (double)result->packets);
+	}
+}
+
+void browsing_show_inspection(struct result *result)
+{
+	static const char *const shown[] = {"ids.http_transactions", "ids.bytes_inflated",
+	                                    "ids.candidates", NULL};
+	double payload = RTE_MAX((double)result->payload_bytes, 1.0);
+	double inspected = (double)result_counter(result, "ids.bytes");
+	double encrypted = (double)result_counter(result, "ids.bytes_encrypted");
+
+	if (result->passes == (double)(uint64_t)result->passes) {
+		result_figure(result, "alerts", (double)result->events / result->passes);
+		browsing_show(result, shown);
+	}
+	result_figure(result, "% of payload inspected", 100 * inspected / payload);
+	result_figure(result, "% encrypted", 100 * encrypted / payload);
+	show_steps(result);
+}
+
 void browsing_show_skipped(struct result *result)
 {
-	static const char *const skips[] = {"events.lost",
-	                                    "fault.forwarded",
-	                                    "defrag.evicted",
-	                                    "flow.evicted",
-	                                    "flow.table_full",
-	                                    "stream.reorder_limit",
-	                                    "stream.store_full",
-	                                    "stream.evicted",
-	                                    "l7.no_room",
-	                                    "ids.too_large",
-	                                    "ids.bombs",
-	                                    "ids.over_budget",
-	                                    "ids.no_memory",
-	                                    "ids.trackers_evicted",
-	                                    NULL};
+	static const char *const skips[] = {
+		"events.lost",     "fault.forwarded",      "defrag.evicted",       "flow.evicted",
+		"flow.table_full", "stream.reorder_limit", "stream.store_full",    "stream.evicted",
+		"l7.no_room",      "monitor.table_full",   "ids.too_large",        "ids.bombs",
+		"ids.over_budget", "ids.no_memory",        "ids.trackers_evicted", NULL};
 	uint64_t total = 0;
 
 	for (const char *const *counters = skips; *counters; counters++) {

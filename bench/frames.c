@@ -28,7 +28,7 @@ uint8_t *frames_add(struct frames *frames, uint32_t len, bool passes)
 		frames->room_bytes = 2 * frames->room_bytes + len + 1;
 		frames->bytes = reallocate(frames->bytes, frames->room_bytes, 1);
 	}
-	frames->list[frames->count++] = (struct frame){frames->n_bytes, len, passes};
+	frames->list[frames->count++] = (struct frame){frames->n_bytes, len, passes, false};
 	frames->n_bytes += len;
 	return memset(frames->bytes + frames->n_bytes - len, 0, len);
 }
@@ -160,6 +160,46 @@ uint32_t frame_hash(const uint8_t *frame, uint32_t len)
 		dst = mix(dst + get16(frame + size + i));
 	}
 	return (uint32_t)mix(src + dst);
+}
+
+/* The protocol that follows the IP header, and its ports if it is TCP or UDP. */
+static struct tuple find_ports(const uint8_t *frame, uint32_t len, uint32_t start, uint32_t size)
+{
+	uint32_t l3 = start - (size == 4 ? 12 : 8);
+	uint32_t l4 = l3 + (size == 4 ? (frame[l3] & 15u) * 4 : 40);
+	struct tuple tuple = {.proto = frame[l3 + (size == 4 ? 9 : 6)]};
+
+	if (l4 + 4 <= len && (tuple.proto == IPPROTO_TCP || tuple.proto == IPPROTO_UDP)) {
+		tuple.sport = (uint16_t)get16(frame + l4);
+		tuple.dport = (uint16_t)get16(frame + l4 + 2);
+	}
+	return tuple;
+}
+
+uint64_t frame_flow_hash(const uint8_t *frame, uint32_t len)
+{
+	uint32_t start;
+	uint32_t size = find_addresses(frame, len, &start);
+
+	if (!size)
+		return 0;
+
+	struct tuple tuple = find_ports(frame, len, start, size);
+
+	return mix(frame_hash(frame, len)) + mix(~(uint64_t)tuple.sport) +
+	       mix(~(uint64_t)tuple.dport) + tuple.proto;
+}
+
+bool frame_tuple(const uint8_t *frame, uint32_t len, struct tuple *tuple)
+{
+	uint32_t start;
+
+	if (find_addresses(frame, len, &start) != 4)
+		return false;
+	*tuple = find_ports(frame, len, start, 4);
+	tuple->src = get16(frame + start) << 16 | get16(frame + start + 2);
+	tuple->dst = get16(frame + start + 4) << 16 | get16(frame + start + 6);
+	return true;
 }
 
 uint32_t frame_payload_bytes(const uint8_t *frame, uint32_t len)

@@ -25,6 +25,7 @@ struct frame {
 	size_t offset;
 	uint32_t len;
 	bool passes; /* the chain that goes with the traffic */
+	bool marked; /* its latency is counted apart */
 };
 
 /* Zero it first. */
@@ -54,6 +55,12 @@ void frame_seal(uint8_t *frame, uint32_t len);
 
 /* A hash of the IP addresses that is the same in both directions; zero if there are none. */
 uint32_t frame_hash(const uint8_t *frame, uint32_t len);
+
+/* The same with the ports of TCP and UDP, and 64 bits wide. */
+uint64_t frame_flow_hash(const uint8_t *frame, uint32_t len);
+
+/* False unless it is IPv4. */
+bool frame_tuple(const uint8_t *frame, uint32_t len, struct tuple *tuple);
 
 /* What a TCP or UDP header that directly follows the IP header has behind it; else 0. */
 uint32_t frame_payload_bytes(const uint8_t *frame, uint32_t len);

@@ -16,6 +16,7 @@
 
 #define DEFAULT_CORES 12u
 #define MAX_CORES 127
+#define ROWS_WITH_RULES "ids,suricata," CHAIN_ROWS "," PLOT_ROWS
 #define MEGABYTE UINT64_C(1000000)
 
 static const char help[] =
@@ -32,26 +33,27 @@ static const char help[] =
 	"  --cores LIST       default: one for each lane, at most 12\n"
 	"  --set KEY=LIST     a tunable of the engine; repeatable\n"
 	"  --json FILE        also write the results there\n"
+	"  --resume           keep what that file has, and measure the rest\n"
 	"  --profile          also show the time of each step, for a slice or a job\n"
 	"  --no-huge          leave hugepages alone even if enough are free\n"
 	"  --seed N           of the synthetic rules and traffic (1)\n"
 	"\n"
-	"  --seconds S        of each run (3)\n"
-	"  --runs N           of which the median is shown (3)\n"
+	"  --seconds S        of each run (3; for a point on a plot, 0.5)\n"
+	"  --runs N           of which the median is shown (3; for a point, 1)\n"
 	"  --classbench DIR   ClassBench files, in place of synthetic rules\n"
 	"  --sets LIST        which of them (acl3_10k,fw1_10k,ipc1_10k)\n"
 	"  --pace MPPS        offered in the latency row (1)\n"
 	"  --steer HOW        hash, even, or auto (default): even if the hash is lopsided\n"
 	"  --megabytes N      least size of the payload and capture workloads (1000)\n"
 	"  --mbuf-size N      buffer of each mbuf, headroom included (2176)\n"
-	"  --capture FILE     traffic of the rows streams, ids, strings and alerts (repeatable),\n"
-	"                     or of the custom row\n"
+	"  --capture FILE     traffic of the rows on streams, the IDS and the full chain, and\n"
+	"                     of the plots (repeatable); or of the custom row\n"
 	"  --filter EXPR      its filter\n"
 	"  --firewall FILE    its rules\n"
 	"  --fresh            give its packets new addresses on each pass\n"
 	"  --flows N          live in the flows row; the table's size in other rows (1e7)\n"
-	"  --ids PATH         rules of the ids row, in place of synthetic ones; repeatable\n"
-	"  --strings N        in the strings row (200000)\n"
+	"  --ids PATH         rules of the IDS, in place of synthetic ones; repeatable\n"
+	"  --strings N        in the strings row; also the most synthetic IDS rules (200000)\n"
 	"  --suricata FILE    Suricata's configuration for its row (bench/suricata.yaml)\n"
 	"\n"
 	"  --packets N        of each soak row (1e9)\n"
@@ -118,35 +120,21 @@ static void add_setting(struct options *options, char *text)
 }
 
 static const struct option known[] = {
-	{"capture", required_argument, NULL, 'c'},
-	{"classbench", required_argument, NULL, 'b'},
-	{"cores", required_argument, NULL, 'C'},
-	{"engine", required_argument, NULL, 'e'},
-	{"filter", required_argument, NULL, 'f'},
-	{"firewall", required_argument, NULL, 'w'},
-	{"fresh", no_argument, NULL, 'F'},
-	{"help", no_argument, NULL, 'h'},
-	{"json", required_argument, NULL, 'j'},
-	{"lanes", required_argument, NULL, 'L'},
-	{"mbuf-size", required_argument, NULL, 'M'},
-	{"megabytes", required_argument, NULL, 'm'},
-	{"no-huge", no_argument, NULL, 'H'},
-	{"profile", no_argument, NULL, 'O'},
-	{"pace", required_argument, NULL, 'p'},
-	{"packets", required_argument, NULL, 'n'},
-	{"plant", required_argument, NULL, 'P'},
-	{"rows", required_argument, NULL, 'R'},
-	{"runs", required_argument, NULL, 'r'},
-	{"seconds", required_argument, NULL, 's'},
-	{"seed", required_argument, NULL, 'd'},
-	{"set", required_argument, NULL, 'S'},
-	{"sets", required_argument, NULL, 'B'},
-	{"flows", required_argument, NULL, 'l'},
-	{"ids", required_argument, NULL, 'i'},
-	{"strings", required_argument, NULL, 'g'},
-	{"suricata", required_argument, NULL, 'u'},
-	{"steer", required_argument, NULL, 't'},
-	{0},
+	{"capture", required_argument, NULL, 'c'},   {"classbench", required_argument, NULL, 'b'},
+	{"cores", required_argument, NULL, 'C'},     {"engine", required_argument, NULL, 'e'},
+	{"filter", required_argument, NULL, 'f'},    {"firewall", required_argument, NULL, 'w'},
+	{"fresh", no_argument, NULL, 'F'},           {"help", no_argument, NULL, 'h'},
+	{"json", required_argument, NULL, 'j'},      {"lanes", required_argument, NULL, 'L'},
+	{"mbuf-size", required_argument, NULL, 'M'}, {"megabytes", required_argument, NULL, 'm'},
+	{"no-huge", no_argument, NULL, 'H'},         {"profile", no_argument, NULL, 'O'},
+	{"pace", required_argument, NULL, 'p'},      {"packets", required_argument, NULL, 'n'},
+	{"plant", required_argument, NULL, 'P'},     {"resume", no_argument, NULL, 'U'},
+	{"rows", required_argument, NULL, 'R'},      {"runs", required_argument, NULL, 'r'},
+	{"seconds", required_argument, NULL, 's'},   {"seed", required_argument, NULL, 'd'},
+	{"set", required_argument, NULL, 'S'},       {"sets", required_argument, NULL, 'B'},
+	{"flows", required_argument, NULL, 'l'},     {"ids", required_argument, NULL, 'i'},
+	{"strings", required_argument, NULL, 'g'},   {"suricata", required_argument, NULL, 'u'},
+	{"steer", required_argument, NULL, 't'},     {0},
 };
 
 static void take(struct options *options, int letter, const char *name, char *text)
@@ -181,6 +169,9 @@ static void take(struct options *options, int letter, const char *name, char *te
 		break;
 	case 'S':
 		add_setting(options, text);
+		break;
+	case 'U':
+		options->resume = true;
 		break;
 	case 'b':
 		options->classbench = text;
@@ -222,10 +213,10 @@ static void take(struct options *options, int letter, const char *name, char *te
 		options->pace_mpps = number(name, text, 0.001, 1000);
 		break;
 	case 'r':
-		options->runs = (uint32_t)whole(name, text, 1, MAX_RUNS);
+		options->point_runs = options->runs = (uint32_t)whole(name, text, 1, MAX_RUNS);
 		break;
 	case 's':
-		options->seconds = number(name, text, 0.01, 600);
+		options->point_seconds = options->seconds = number(name, text, 0.01, 600);
 		break;
 	case 't':
 		options->steer = word(name, text, "auto,hash,even");
@@ -267,11 +258,11 @@ static void complete_rows(struct options *options)
 	if (!custom && options_has_row(options, "custom"))
 		die(EXIT_USAGE, "the custom row needs --capture, --filter or --firewall");
 	if (options->captures.count &&
-	    !options_has_row(options, "custom,streams,ids,strings,alerts,suricata"))
+	    !options_has_row(options, "custom,streams,strings,alerts," ROWS_WITH_RULES))
 		die(EXIT_USAGE,
-		    "--capture is for the custom row, streams, ids, strings and alerts");
-	if (options->ids.count && !options_has_row(options, "ids,suricata"))
-		die(EXIT_USAGE, "--ids is for the rows ids and suricata");
+		    "--capture is for the rows custom,streams,strings,alerts," ROWS_WITH_RULES);
+	if (options->ids.count && !options_has_row(options, ROWS_WITH_RULES))
+		die(EXIT_USAGE, "--ids is for the rows " ROWS_WITH_RULES);
 	if (options_has_row(options, "suricata") &&
 	    !(options->captures.count && options->ids.count))
 		die(EXIT_USAGE, "the suricata row needs --capture and --ids");
@@ -285,6 +276,8 @@ static void complete(struct options *options)
 	complete_rows(options);
 	if (options->sets.count && !options->classbench)
 		die(EXIT_USAGE, "--sets needs --classbench DIR");
+	if (options->resume && !options->json)
+		die(EXIT_USAGE, "--resume needs --json FILE");
 	if (options->plant && !options->soak)
 		die(EXIT_USAGE, "--plant is for 'warpline-bench soak'");
 	if (!options->sets.count)
@@ -306,10 +299,12 @@ void options_parse(struct options *options, int argc, char **argv, uint32_t cpus
 		.engine = "auto",
 		.steer = "auto",
 		.seconds = 3,
+		.point_seconds = 0.5,
 		.pace_mpps = 1,
 		.packets = 1000000000,
 		.seed = 1,
 		.runs = 3,
+		.point_runs = 1,
 		.flows = 10000000,
 		.strings = 200000,
 		.suricata = "bench/suricata.yaml",

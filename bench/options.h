@@ -41,17 +41,20 @@ struct options {
 	const char *json;
 	const char *plant;
 	double seconds;
+	double point_seconds; /* of a point on a plot */
 	double pace_mpps;
 	uint64_t packets;
 	uint64_t seed;
 	uint64_t workload_bytes;
 	uint32_t runs;
+	uint32_t point_runs;
 	uint32_t flows;
 	uint32_t strings;
 	uint32_t mbuf_bytes;
 	bool fresh;
 	bool no_huge;
 	bool profile;
+	bool resume;
 };
 
 struct variant {

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <glob.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -17,9 +17,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <zlib.h>
-
 #include "peers.h"
+#include "signatures.h"
 #include "util.h"
 
 #define NOT_STARTED 127
@@ -33,39 +32,6 @@ struct process {
 	double seconds;
 	int status;
 };
-
-static bool append_file(const char *path, FILE *out)
-{
-	gzFile in = gzopen(path, "rb");
-	char block[65536];
-	int got = -1;
-
-	while (in && (got = gzread(in, block, sizeof(block))) > 0)
-		fwrite(block, 1, (size_t)got, out);
-	if (in)
-		gzclose(in);
-	return !got && fputc('\n', out) != EOF;
-}
-
-/* Suricata takes one plain file, where warpline also takes folders and gzip. */
-static bool join_rules(const struct list *rules, const char *path)
-{
-	FILE *out = fopen(path, "we");
-	bool well = out;
-
-	for (uint32_t i = 0; well && i < rules->count; i++) {
-		char pattern[PATH_MAX];
-		glob_t found = {0};
-
-		snprintf(pattern, sizeof(pattern), "%s/*.rules{,.gz}", rules->items[i]);
-		if (glob(pattern, GLOB_BRACE, NULL, &found))
-			well = append_file(rules->items[i], out);
-		for (size_t j = 0; well && j < found.gl_pathc; j++)
-			well = append_file(found.gl_pathv[j], out);
-		globfree(&found);
-	}
-	return out && !fclose(out) && well;
-}
 
 static void launch(struct process *process, const char *const *command, uint16_t cpu)
 {
@@ -169,7 +135,11 @@ static void run_all(const struct bench *bench, const struct list *rules, const c
 	double seconds = 0;
 
 	snprintf(joined, sizeof(joined), "%s/all.rules", work);
-	if (!join_rules(rules, joined))
+
+	/* Suricata takes one plain file, where warpline also takes folders and gzip. */
+	FILE *out = fopen(joined, "we");
+
+	if (!out || !signatures_join(rules, out) || fclose(out))
 		die(EXIT_FAILED, "cannot copy the rules to %s", joined);
 	pthread_barrier_init(&start, NULL, result->cores);
 	for (uint32_t i = 0; i < result->cores; i++) {

@@ -22,7 +22,12 @@
  */
 #define FRESH_STRIDE 40507u
 #define SETTLE_S 0.002
+/* Stands beside the tag in the mbuf of a marked frame. */
+#define MARK UINT32_MAX
 #define START_NS 1700000000000000000u
+#define FINE_BIN_NS 50u
+#define FINE_BINS 100000u
+#define COARSE_BIN 400u /* fine ones */
 #define POOL_OPS "warpline_replay"
 
 #define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
@@ -32,8 +37,9 @@
 struct queue {
 	struct replay *replay;
 	struct rte_mbuf **mbufs;
+	uint32_t *numbers;      /* of each in the workload */
 	uint64_t *bytes_before; /* each mbuf, and the end */
-	uint64_t *latencies;
+	struct latencies *latencies;
 	uint32_t count;
 	double cycles_apart;
 	double packet_ns;
@@ -49,6 +55,9 @@ struct queue {
 	/* Written by the lcores that send and free. */
 	APART uint64_t returned[PARTS];
 	uint64_t forwarded;
+
+	/* Written by replay_restore(): parts, over all passes. */
+	APART uint64_t restored;
 };
 
 struct replay {
@@ -63,6 +72,8 @@ struct replay {
 	int due_offset;
 	uint16_t port;
 	bool running;
+	bool restored;
+	bool finishing;
 	APART uint64_t unexpected;
 };
 
@@ -110,11 +121,24 @@ static bool may_begin_pass(struct queue *queue)
 	return queue->pass < queue->last_pass;
 }
 
+static uint64_t count_returned(const struct queue *queue)
+{
+	uint64_t returned = 0;
+
+	for (uint32_t part = 0; part < PARTS; part++)
+		returned += LOAD(queue->returned[part]);
+	return returned;
+}
+
 static bool enter_next_part(struct queue *queue)
 {
+	const struct replay *replay = queue->replay;
+
 	if (queue->part == PARTS) {
-		if (!queue->count || queue->pass >= LOAD(queue->replay->final_pass) ||
-		    !may_begin_pass(queue))
+		if (!queue->count || queue->pass >= LOAD(replay->final_pass) ||
+		    !may_begin_pass(queue) ||
+		    (replay->workload->novelty.pause_ns &&
+		     count_returned(queue) != queue->received))
 			return false;
 		STORE(queue->pass, queue->pass + 1);
 		queue->part = queue->next = queue->part_end = 0;
@@ -124,14 +148,56 @@ static bool enter_next_part(struct queue *queue)
 
 	if (LOAD(queue->returned[queue->part]) != queue->pass * (end - queue->next))
 		return false;
+	if (replay->restored && LOAD(queue->restored) + PARTS <= queue->pass * PARTS + queue->part)
+		return false;
 	queue->part++;
 	queue->part_end = end;
 	return true;
 }
 
-static uint32_t fresh_steps(uint32_t copies)
+static uint32_t fresh_steps(uint64_t copies)
 {
-	return (uint32_t)((uint64_t)copies * FRESH_STRIDE % FRAME_ADDRESS_CYCLE);
+	return (uint32_t)(copies * FRESH_STRIDE % FRAME_ADDRESS_CYCLE);
+}
+
+/* Make mbuf number `number` hold its frame, with the addresses that it has after so many passes. */
+static uint8_t *write_frame(const struct workload *workload, uint32_t number, uint64_t passes)
+{
+	const struct frames *frames = workload->frames;
+	const struct frame *frame = &frames->list[number % frames->count];
+	struct rte_mbuf *mbuf = workload->mbufs[number];
+	uint64_t copy = passes * workload->copies + number / frames->count;
+
+	rte_pktmbuf_reset_headroom(mbuf);
+	mbuf->pkt_len = mbuf->data_len = 0;
+
+	uint8_t *data = (uint8_t *)rte_pktmbuf_append(mbuf, frame->len);
+
+	if (!data)
+		die(EXIT_USAGE, "frames of %u bytes need a larger --mbuf-size", frame->len);
+	memcpy(data, frames->bytes + frame->offset, frame->len);
+	if (workload->novelty.fresh)
+		frame_move_addresses(data, frame->len, fresh_steps(copy));
+	return data;
+}
+
+bool replay_restore(struct replay *replay, uint32_t index)
+{
+	struct queue *queue = &replay->queues[index];
+	uint32_t part = queue->restored % PARTS;
+	uint64_t passes = queue->restored / PARTS + 1;
+	uint32_t first = part_start(queue, part);
+	uint32_t end = part_start(queue, part + 1);
+
+	if (!queue->count || LOAD(queue->returned[part]) != passes * (end - first))
+		return false;
+	for (uint32_t i = first; i < end; i++) {
+		rte_prefetch0(queue->mbufs[RTE_MIN(i + 4, end - 1)]);
+		write_frame(replay->workload, queue->numbers[i], passes);
+	}
+	/* Release: enter_next_part() then gives whole frames. */
+	STORE(queue->restored, queue->restored + 1);
+	return true;
 }
 
 static void make_new(const struct queue *queue, struct rte_mbuf **mbufs, uint32_t count)
@@ -171,7 +237,7 @@ static uint16_t receive(void *opaque, struct rte_mbuf **mbufs, uint16_t max)
 	/* A NIC's driver has just written the mbufs that it gives, so they are in the cache. */
 	for (uint32_t i = queue->next; i < RTE_MIN(queue->next + count, queue->count); i++)
 		rte_prefetch0(queue->mbufs[i]);
-	if (workload->novelty.fresh || workload->novelty.renew)
+	if ((workload->novelty.fresh && !queue->replay->restored) || workload->novelty.renew)
 		make_new(queue, mbufs, count);
 	STORE(queue->received, queue->received + count);
 	return (uint16_t)count;
@@ -199,6 +265,8 @@ static uint16_t receive_paced(void *opaque, struct rte_mbuf **mbufs, uint16_t ma
 
 	if (!LOAD(replay->running) || !queue->count)
 		return 0;
+	if (LOAD(replay->finishing))
+		return receive(queue, mbufs, max);
 
 	uint64_t now = rte_rdtsc();
 	/* The queues take turns, instead of all being due at once. */
@@ -226,7 +294,11 @@ static uint16_t transmit_timed(void *opaque, struct rte_mbuf **mbufs, uint16_t c
 		int64_t cycles = (int64_t)(now - *due_field(queue->replay, mbufs[i]));
 		uint64_t bin =
 			(uint64_t)((double)RTE_MAX(cycles, 0) * queue->replay->bins_per_cycle);
-		uint64_t *total = &queue->latencies[RTE_MIN(bin, LATENCY_BINS - 1)];
+
+		if (bin > FINE_BINS)
+			bin = RTE_MIN(FINE_BINS + (bin - FINE_BINS) / COARSE_BIN, LATENCY_BINS - 1);
+
+		uint64_t *total = &queue->latencies->bins[mbufs[i]->hash.fdir.hi == MARK][bin];
 
 		STORE(*total, *total + 1);
 	}
@@ -302,7 +374,9 @@ void workload_create(struct workload *workload, const struct frames *frames, uin
 
 	*workload = (struct workload){
 		.mbufs = allocate(count, sizeof(struct rte_mbuf *)),
+		.frames = frames,
 		.hashes = allocate(count, sizeof(*workload->hashes)),
+		.payloads = allocate(count, sizeof(*workload->payloads)),
 		.passes = allocate(count, sizeof(*workload->passes)),
 		.count = count,
 		.copies = copies,
@@ -312,15 +386,12 @@ void workload_create(struct workload *workload, const struct frames *frames, uin
 	workload->pool = create_pool(workload->mbufs, count, mbuf_bytes);
 	for (uint32_t i = 0; i < count; i++) {
 		const struct frame *frame = &frames->list[i % frames->count];
-		uint8_t *data = (uint8_t *)rte_pktmbuf_append(workload->mbufs[i], frame->len);
+		const uint8_t *data = write_frame(workload, i, 0);
 
-		if (!data)
-			die(EXIT_USAGE, "frames of %u bytes need a larger --mbuf-size", frame->len);
-		memcpy(data, frames->bytes + frame->offset, frame->len);
-		if (novelty->fresh)
-			frame_move_addresses(data, frame->len, fresh_steps(i / frames->count));
+		workload->mbufs[i]->hash.fdir.hi = frame->marked ? MARK : 0;
 		workload->hashes[i] = frame_hash(data, frame->len);
-		workload->payload_bytes += frame_payload_bytes(data, frame->len);
+		workload->payloads[i] = (uint16_t)frame_payload_bytes(data, frame->len);
+		workload->payload_bytes += workload->payloads[i];
 		workload->passes[i] = frame->passes;
 	}
 }
@@ -330,6 +401,7 @@ void workload_destroy(struct workload *workload)
 	rte_mempool_free(workload->pool);
 	free(workload->mbufs);
 	free(workload->hashes);
+	free(workload->payloads);
 	free(workload->passes);
 }
 
@@ -371,6 +443,7 @@ static void deal(struct replay *replay, bool all_pass)
 		mbuf->hash.usr = make_tag(index, queue->part, all_pass || workload->passes[i]);
 		queue->bytes_before[queue->next + 1] =
 			queue->bytes_before[queue->next] + mbuf->pkt_len;
+		queue->numbers[queue->next] = i;
 		queue->mbufs[queue->next++] = mbuf;
 	}
 	for (uint32_t i = 0; i < replay->n_queues; i++)
@@ -391,7 +464,8 @@ struct replay *replay_create(struct workload *workload, const struct replay_opts
 	replay->queues = allocate(opts->queues, sizeof(*replay->queues));
 	replay->lead_passes = 2 + (uint64_t)LEAD_PACKETS * opts->queues / workload->count;
 	replay->final_pass = UINT64_MAX;
-	replay->bins_per_cycle = 1e9 / LATENCY_BIN_NS / hz;
+	replay->bins_per_cycle = 1e9 / FINE_BIN_NS / hz;
+	replay->restored = opts->restored;
 
 	replay->steering = opts->steering == STEER_EVEN ? STEER_EVEN : STEER_HASH;
 	if (count_shares(replay) > LOPSIDED * workload->count / opts->queues &&
@@ -403,7 +477,8 @@ struct replay *replay_create(struct workload *workload, const struct replay_opts
 		queue->replay = replay;
 		queue->mbufs = allocate(queue->count, sizeof(struct rte_mbuf *));
 		queue->bytes_before = allocate(queue->count + 1, sizeof(*queue->bytes_before));
-		queue->latencies = allocate(paced ? LATENCY_BINS : 0, sizeof(*queue->latencies));
+		queue->numbers = allocate(queue->count, sizeof(*queue->numbers));
+		queue->latencies = allocate(paced, sizeof(*queue->latencies));
 		if (queue->count)
 			queue->packet_ns =
 				workload->novelty.packet_ns * workload->count / queue->count;
@@ -418,12 +493,40 @@ struct replay *replay_create(struct workload *workload, const struct replay_opts
 	return replay;
 }
 
+/* The queues have stopped anywhere, so one flow's packets may have addresses of two passes. */
+static void even_out_addresses(const struct replay *replay)
+{
+	const struct queue *end = replay->queues + replay->n_queues;
+	uint64_t most = 0;
+
+	for (const struct queue *queue = replay->queues; queue < end; queue++)
+		most = RTE_MAX(most, queue->pass + 1);
+	for (const struct queue *queue = replay->queues; queue < end; queue++) {
+		for (uint32_t i = 0; i < queue->count; i++) {
+			uint64_t behind = most - queue->pass - (i < queue->next);
+
+			if (behind)
+				frame_move_addresses(
+					rte_pktmbuf_mtod(queue->mbufs[i], uint8_t *),
+					queue->mbufs[i]->data_len,
+					fresh_steps(behind * replay->workload->copies));
+		}
+	}
+}
+
 void replay_destroy(struct replay *replay)
 {
+	if (replay->restored) {
+		for (uint32_t i = 0; i < replay->workload->count; i++)
+			write_frame(replay->workload, i, 0);
+	} else if (replay->workload->novelty.fresh) {
+		even_out_addresses(replay);
+	}
 	replay->workload->pool->pool_data = NULL;
 	port_destroy(replay->port);
 	for (uint32_t i = 0; i < replay->n_queues; i++) {
 		free(replay->queues[i].mbufs);
+		free(replay->queues[i].numbers);
 		free(replay->queues[i].bytes_before);
 		free(replay->queues[i].latencies);
 	}
@@ -454,6 +557,7 @@ uint64_t replay_finish(struct replay *replay)
 
 	/* No queue begins a pass from here on, but for one that has just been allowed to. */
 	STORE(replay->final_pass, 0);
+	STORE(replay->finishing, true);
 	sleep_s(SETTLE_S);
 	for (uint32_t i = 0; i < replay->n_queues; i++)
 		furthest = RTE_MAX(furthest, LOAD(replay->queues[i].pass));
@@ -463,7 +567,7 @@ uint64_t replay_finish(struct replay *replay)
 
 uint64_t replay_time_ns(const struct replay *replay, uint32_t queue)
 {
-	return START_NS +
+	return START_NS + replay->queues[queue].pass * replay->workload->novelty.pause_ns +
 	       (uint64_t)((double)replay->queues[queue].received * replay->queues[queue].packet_ns);
 }
 
@@ -473,10 +577,8 @@ struct replay_totals replay_totals(const struct replay *replay)
 
 	for (uint32_t i = 0; i < replay->n_queues; i++) {
 		const struct queue *queue = &replay->queues[i];
-		uint64_t returned = 0;
+		uint64_t returned = count_returned(queue);
 
-		for (uint32_t part = 0; part < PARTS; part++)
-			returned += LOAD(queue->returned[part]);
 		totals.returned += returned;
 		totals.received += LOAD(queue->received);
 		totals.forwarded += LOAD(queue->forwarded);
@@ -488,11 +590,34 @@ struct replay_totals replay_totals(const struct replay *replay)
 	return totals;
 }
 
-void replay_latencies(const struct replay *replay, uint64_t bins[LATENCY_BINS])
+uint64_t replay_payload_bytes(const struct replay *replay)
 {
-	memset(bins, 0, LATENCY_BINS * sizeof(*bins));
-	for (uint32_t i = 0; i < replay->n_queues; i++) {
-		for (uint32_t bin = 0; bin < LATENCY_BINS; bin++)
-			bins[bin] += LOAD(replay->queues[i].latencies[bin]);
+	const struct queue *end = replay->queues + replay->n_queues;
+	uint64_t bytes = 0;
+
+	for (const struct queue *queue = replay->queues; queue < end; queue++) {
+		for (uint32_t i = 0; i < queue->count; i++)
+			bytes += (queue->pass + (i < queue->next)) *
+			         replay->workload->payloads[queue->numbers[i]];
 	}
+	return bytes;
+}
+
+void replay_latencies(const struct replay *replay, struct latencies *latencies)
+{
+	memset(latencies, 0, sizeof(*latencies));
+	for (uint32_t i = 0; i < replay->n_queues; i++) {
+		const struct latencies *own = replay->queues[i].latencies;
+
+		for (uint32_t bin = 0; bin < LATENCY_BINS; bin++) {
+			latencies->bins[0][bin] += LOAD(own->bins[0][bin]);
+			latencies->bins[1][bin] += LOAD(own->bins[1][bin]);
+		}
+	}
+}
+
+double latency_bin_us(uint32_t bin)
+{
+	return (bin <= FINE_BINS ? bin : FINE_BINS + (bin - FINE_BINS) * COARSE_BIN) *
+	       (FINE_BIN_NS / 1e3);
 }

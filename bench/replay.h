@@ -15,8 +15,13 @@
 
 #include "frames.h"
 
-#define LATENCY_BIN_NS 50u
-#define LATENCY_BINS 200000u /* the last takes all that is slower */
+/* Of 50 ns up to 5 ms, and then of 20 us. The last takes all that is slower. */
+#define LATENCY_BINS 150000u
+
+/* A histogram for the packets whose frames are not marked, and one for those that are. */
+struct latencies {
+	uint64_t bins[2][LATENCY_BINS];
+};
 
 /* Where a burst stands in the endless traffic of its queue. */
 struct position {
@@ -38,6 +43,8 @@ struct novelty {
 	const void *plan;
 	/* The engine's time advances by this for each packet, however fast they go. */
 	double packet_ns;
+	/* Or a pass begins when all of the last is back, so much later that its flows are gone. */
+	uint64_t pause_ns;
 	uint64_t warm_up_packets; /* at least */
 	bool whole_passes;        /* a trial ends with a pass */
 };
@@ -46,7 +53,9 @@ struct novelty {
 struct workload {
 	struct rte_mempool *pool;
 	struct rte_mbuf **mbufs;
+	const struct frames *frames; /* the master copy; read only to restore packets */
 	uint32_t *hashes;
+	uint16_t *payloads; /* bytes of each */
 	bool *passes;
 	uint32_t count;
 	uint32_t copies;
@@ -66,6 +75,7 @@ struct replay_opts {
 	enum steering steering;
 	double pace_pps; /* 0: as fast as they are taken */
 	bool all_pass;   /* whatever the workload says */
+	bool restored;   /* no mbuf is given again before replay_restore() has rewritten it */
 };
 
 struct replay_totals {
@@ -85,7 +95,7 @@ void workload_create(struct workload *workload, const struct frames *frames, uin
                      uint32_t mbuf_bytes, const struct novelty *novelty);
 void workload_destroy(struct workload *workload);
 
-/* The port gives nothing until replay_run(). */
+/* The port gives nothing until replay_run(). The end leaves the workload fit for another replay. */
 struct replay *replay_create(struct workload *workload, const struct replay_opts *opts);
 void replay_destroy(struct replay *replay);
 
@@ -93,7 +103,13 @@ uint16_t replay_port(const struct replay *replay);
 enum steering replay_steering(const struct replay *replay);
 void replay_run(struct replay *replay, bool running);
 
-/* Make all queues stop at the end of one pass, and return how many packets will then have gone. */
+/* Write the frames again into those of the queue's mbufs that are back. False if none were. */
+bool replay_restore(struct replay *replay, uint32_t queue);
+
+/*
+ * Make all queues stop at the end of one pass, no longer paced, and return how many packets will
+ * then have gone.
+ */
 uint64_t replay_finish(struct replay *replay);
 
 /* By novelty.packet_ns. For the queue's rx lcore. */
@@ -101,7 +117,13 @@ uint64_t replay_time_ns(const struct replay *replay, uint32_t queue);
 
 struct replay_totals replay_totals(const struct replay *replay);
 
+/* Of TCP and UDP, in all that a stopped replay has given. */
+uint64_t replay_payload_bytes(const struct replay *replay);
+
 /* Of a paced replay: how many packets so far were sent how long after they were due. */
-void replay_latencies(const struct replay *replay, uint64_t bins[LATENCY_BINS]);
+void replay_latencies(const struct replay *replay, struct latencies *latencies);
+
+/* Where a bin begins. */
+double latency_bin_us(uint32_t bin);
 
 #endif

@@ -53,16 +53,74 @@ static json_t *text(const char *string)
 	return value ? value : json_null();
 }
 
+/* Take over the file's results. What it was measuring when it ended has failed. */
+static void resume(struct report *report)
+{
+	const char *path = report->options->json;
+	json_error_t error;
+	json_t *earlier = json_load_file(path, 0, &error);
+	json_t *results = json_object_get(earlier, "results");
+	json_t *running = json_object_get(earlier, "running");
+	const json_t *entry;
+	size_t i;
+
+	if (!json_is_array(results))
+		die(EXIT_USAGE, "%s: no results to resume: %s", path,
+		    earlier ? "it was not written by --json" : error.text);
+	if (running) {
+		json_object_set_new(running, "error", json_string("the benchmark ended during it"));
+		json_array_append(results, running);
+	}
+	json_array_foreach(results, i, entry) report->failed |=
+		json_object_get(entry, "error") != NULL;
+	json_object_set(report->root, "results", results);
+	json_decref(earlier);
+}
+
+const json_t *report_find(const struct report *report, json_t *members)
+{
+	const json_t *entry, *found = NULL;
+	size_t i;
+
+	json_array_foreach(json_object_get(report->root, "results"), i, entry)
+	{
+		bool same = members && !found;
+		const char *name;
+		json_t *value;
+
+		json_object_foreach(members, name, value) same =
+			same && json_equal(value, json_object_get(entry, name));
+		found = same ? entry : found;
+	}
+	json_decref(members);
+	return found;
+}
+
+static json_t *name_entry(const struct result *result)
+{
+	return json_pack("{ss so ss ss* ss* so*}", "row", result->row, "input", text(result->input),
+	                 "side", result->side, "curve", result->curve, "x", result->x, "key",
+	                 result->key ? text(result->key) : NULL);
+}
+
+void report_announce(struct report *report, const struct result *result)
+{
+	json_object_set_new(report->root, "running", name_entry(result));
+	save(report);
+}
+
 void report_begin(struct report *report, const struct options *options,
                   const struct machine *machine, const char *command)
 {
 	const char *gpu = machine->device ? machine->gpu.name : NULL;
 
-	*report = (struct report){.options = options};
+	*report = (struct report){.options = options, .last_s = now_s()};
 	report->root = json_pack("{ss ss so ss? so si si sb s[]}", "warpline", wpl_version(),
 	                         "dpdk", rte_version(), "command", text(command), "gpu", gpu, "cpu",
 	                         text(machine->cpu_name), "cpus", (int)machine->n_cpus, "cpu_cores",
 	                         (int)machine->n_cores, "hugepages", machine->hugepages, "results");
+	if (options->resume)
+		resume(report);
 	save(report);
 	printf("command  %s\n", command);
 	printf("GPU      %s\n", gpu ? gpu : "none");
@@ -70,7 +128,7 @@ void report_begin(struct report *report, const struct options *options,
 	       machine->n_cores, machine->hugepages ? "hugepages" : "no hugepages");
 	if (!options->soak)
 		printf("runs     median of %u x %g s\n", options->runs, options->seconds);
-	printf("\n%-9s %-12s %-8s %5s %5s %-5s %8s %8s %6s\n", "row", "input", "side", "lanes",
+	printf("\n%-13s %-12s %-11s %5s %5s %-5s %8s %8s %6s\n", "row", "input", "side", "lanes",
 	       "cores", "steer", "Mpps", "Gbit/s", "burst");
 }
 
@@ -154,22 +212,28 @@ static void add_figures(const struct result *result, json_t *entry)
 		json_object_set_new(entry, "counters", result->counters);
 }
 
-void report_add(struct report *report, struct result *result)
+const json_t *report_add(struct report *report, struct result *result)
 {
-	json_t *entry = json_pack(
-		"{ss so ss si ss* ss* sf sI sI sI sb}", "row", result->row, "input",
-		text(result->input), "side", result->side, "cores", (int)result->cores, "steering",
-		result->steering, "note", result->note, "seconds", result->seconds, "packets",
-		(json_int_t)result->packets, "forwarded", (json_int_t)result->forwarded, "bursts",
-		(json_int_t)result->bursts, "verdicts_checked", result->verdicts_checked);
+	json_t *entry = name_entry(result);
+	json_t *rest = json_pack(
+		"{si ss* ss* sf sf sI sI sI sb}", "cores", (int)result->cores, "steering",
+		result->steering, "note", result->note, "seconds", result->seconds, "wall_s",
+		now_s() - report->last_s, "packets", (json_int_t)result->packets, "forwarded",
+		(json_int_t)result->forwarded, "bursts", (json_int_t)result->bursts,
+		"verdicts_checked", result->verdicts_checked);
 
-	printf("%-9s %-12s %-8s", result->row, result->input, result->side);
+	json_object_update_new(entry, rest);
+	report->last_s = now_s();
+	printf("%-13s %-12s %-11s", result->row, result->input, result->side);
 	print_cell(5, 0, result->variant ? result->variant->lanes : 0);
 	print_cell(5, 0, result->cores);
 	printf(" %-5s", result->steering ? result->steering : "-");
 	add_rates(report, result, entry);
 	if (result->variant)
 		add_variant(report, result->variant, entry);
+	if (result->curve)
+		printf("  %s%s%s", result->curve, result->x ? ": " : "",
+		       result->x ? result->x : "");
 	if (result->note)
 		printf("  %s", result->note);
 	if (result->error[0]) {
@@ -180,7 +244,9 @@ void report_add(struct report *report, struct result *result)
 	add_figures(result, entry);
 	putchar('\n');
 	json_array_append_new(json_object_get(report->root, "results"), entry);
+	json_object_del(report->root, "running");
 	save(report);
+	return entry;
 }
 
 int report_end(struct report *report)

@@ -25,6 +25,9 @@ struct result {
 	const char *side; /* an engine, or the peer or limit */
 	const char *steering;
 	const char *note;
+	const char *curve; /* of a plot, on which it lies at `x` */
+	const char *x;
+	const char *key; /* tells it from all others, for --resume */
 	const struct variant *variant;
 	uint32_t cores;
 	uint32_t runs;
@@ -33,14 +36,17 @@ struct result {
 	double gbps[MAX_RUNS];
 	double events_per_s[MAX_RUNS];
 	double latency_us[N_PERCENTILES][MAX_RUNS];
+	double latency_by_mark_us[2][N_PERCENTILES][MAX_RUNS]; /* unmarked frames, and marked */
 	bool verdicts_checked;
 	bool takes_events;
+	bool engine_died;
 	uint64_t packets;
 	uint64_t forwarded;
 	uint64_t bursts;
-	double passes;    /* over the traffic, warm-up included */
-	uint64_t events;  /* lines of JSON that were written */
-	json_t *counters; /* the engine's that are not zero; report_add() takes it */
+	uint64_t payload_bytes; /* of TCP and UDP in those packets */
+	double passes;          /* over the traffic, warm-up included */
+	uint64_t events;        /* lines of JSON that were written */
+	json_t *counters;       /* the engine's that are not zero; report_add() takes it */
 	struct figure figures[MAX_FIGURES];
 	uint32_t n_figures;
 	char error[512];
@@ -50,6 +56,7 @@ struct report {
 	const struct options *options;
 	json_t *root;
 	double link_gbps;
+	double last_s; /* when the last result came */
 	bool failed;
 };
 
@@ -64,7 +71,15 @@ uint64_t result_counter(const struct result *result, const char *name);
 
 void report_begin(struct report *report, const struct options *options,
                   const struct machine *machine, const char *command);
-void report_add(struct report *report, struct result *result);
+
+/* Returns its entry in the JSON file. */
+const json_t *report_add(struct report *report, struct result *result);
+
+/* Note in the file what is about to be measured. If the process dies, --resume fails it. */
+void report_announce(struct report *report, const struct result *result);
+
+/* The first entry that has these members, or NULL. It takes `members`. */
+const json_t *report_find(const struct report *report, json_t *members);
 
 /* Returns the exit status. */
 int report_end(struct report *report);

@@ -44,10 +44,27 @@ uint64_t rows_prepare(const struct options *options)
 	return largest;
 }
 
+/* The full chain's group leaves out its results one by one, and the others as a whole. */
+static bool has_run(const struct row_group *group, const struct report *report)
+{
+	const json_t *entry;
+	size_t i;
+
+	json_array_foreach(json_object_get(report->root, "results"), i, entry)
+	{
+		const char *row = json_string_value(json_object_get(entry, "row"));
+
+		if (group != &chain_rows && row && is_among(row, group->rows))
+			return true;
+	}
+	return false;
+}
+
 void rows_run(const struct bench *bench)
 {
 	for (size_t i = 0; i < RTE_DIM(groups); i++) {
-		if (options_has_row(bench->options, groups[i]->rows))
+		if (options_has_row(bench->options, groups[i]->rows) &&
+		    !has_run(groups[i], bench->report))
 			groups[i]->run(inputs[i], bench);
 	}
 }

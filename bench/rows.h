@@ -11,7 +11,13 @@
 
 #include "report.h"
 
-#define ROW_GROUPS(X) X(frame) X(monitor) X(flow) X(ids) X(switch) X(ipsec)
+#define ROW_GROUPS(X) X(frame) X(monitor) X(flow) X(ids) X(switch) X(ipsec) X(chain)
+
+#define CHAIN_ROWS "chain,chain-stages,chain-streams,chain-esp,chain-latency"
+/* The first stands for all the others. */
+#define PLOT_ROWS                                                                                  \
+	"plots,by-size,by-burst,by-schedule,by-paths,by-modules,by-rules,by-flows,by-"             \
+	"lanes,by-engine,by-share,kernel-only,expiry"
 
 struct bench {
 	const struct options *options;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "browsing.h"
+#include "connections.h"
 #include "core/engine.h"
 #include "modules/flow/flow_image.h"
 #include "segment.h"
@@ -12,9 +13,6 @@
 
 /* In the one connection, an acknowledgement follows this many full segments. */
 #define SEGMENTS_PER_ACK 15u
-#define SMALL_PAYLOAD (64 - SEGMENT_HEADERS)
-/* Of small frames for each lane: 16,384 mbufs, as a NIC would cycle through. */
-#define SMALL_MBUFS_BYTES (UINT64_C(16384) * 60)
 
 extern const struct wpl_catalog reader_catalog;
 
@@ -23,25 +21,14 @@ struct inputs {
 	struct traffic elephant;
 	struct traffic flows;
 	struct traffic connect;
-	uint64_t n_flows;
+	struct connections live;
 	uint64_t elephant_sum; /* of the payload bytes of its frames */
 };
-
-/* Connection number `index` of a queue. */
-static struct segment connection(uint32_t queue, uint64_t index)
-{
-	return (struct segment){
-		.hosts = {RTE_IPV4(10, 0, 0, 0) + (uint32_t)(index & 0xffffff),
-	                  RTE_IPV4(198, 51, 100, 1) + queue},
-		.ports = {(uint16_t)(32768 | index >> 24), 7070},
-		.flags = RTE_TCP_ACK_FLAG,
-	};
-}
 
 static void renew_elephant(const void *plan __rte_unused, struct position position,
                            struct rte_mbuf **mbufs, uint32_t count)
 {
-	struct segment segment = connection(position.queue, 0);
+	struct segment segment = connection_of(position.queue, 0);
 
 	for (uint32_t i = 0; i < count; i++) {
 		uint64_t serial = position.serial + i;
@@ -78,41 +65,19 @@ static void make_elephant(struct inputs *inputs, uint64_t seed)
 	}
 }
 
-/* Every flow has a packet in each round, from its two sides by turns. */
-static void renew_flows(const void *plan, struct position position, struct rte_mbuf **mbufs,
-                        uint32_t count)
-{
-	uint64_t flows = (((const struct inputs *)plan)->n_flows - 1) / position.queues + 1;
-	uint64_t round = position.serial / flows;
-	uint64_t index = position.serial % flows;
-
-	for (uint32_t i = 0; i < count; i++) {
-		struct segment segment = connection(position.queue, index);
-
-		segment.from = round % 2;
-		segment.sent[CLIENT] = (uint32_t)((round + 1) / 2 * SMALL_PAYLOAD);
-		segment.sent[SERVER] = (uint32_t)(round / 2 * SMALL_PAYLOAD);
-		segment_write(rte_pktmbuf_mtod(mbufs[i], uint8_t *), &segment, SMALL_PAYLOAD, 0);
-		if (++index == flows) {
-			index = 0;
-			round++;
-		}
-	}
-}
-
 /* Handshakes, with other connections' packets between their three steps. None is ever closed. */
 static void renew_connect(const void *plan, struct position position, struct rte_mbuf **mbufs,
                           uint32_t count)
 {
 	static const uint8_t flags[] = {RTE_TCP_SYN_FLAG, RTE_TCP_SYN_FLAG | RTE_TCP_ACK_FLAG,
 	                                RTE_TCP_ACK_FLAG};
-	uint64_t apart = ((const struct inputs *)plan)->n_flows / position.queues / 1024 + 1;
+	uint64_t apart = ((const struct inputs *)plan)->live.count / position.queues / 1024 + 1;
 	uint64_t round = position.serial / apart;
 	uint64_t index = position.serial % apart;
 
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t step = round % 3;
-		struct segment segment = connection(position.queue, round / 3 * apart + index);
+		struct segment segment = connection_of(position.queue, round / 3 * apart + index);
 
 		segment.from = step % 2;
 		segment.flags = flags[step];
@@ -126,24 +91,15 @@ static void renew_connect(const void *plan, struct position position, struct rte
 	}
 }
 
-static void make_small(struct inputs *inputs)
+static void make_handshakes(struct inputs *inputs)
 {
-	inputs->flows = (struct traffic){.name = "64B", .verdicts_known = true};
-	inputs->flows.novelty = (struct novelty){
-		.renew = renew_flows,
-		.plan = inputs,
-		.packet_ns = 1,
-		.warm_up_packets = 3 * inputs->n_flows,
-	};
-	segment_add(&inputs->flows.frames, SMALL_PAYLOAD);
-
 	/* Time runs so that old connections expire as fast as new ones come. */
 	inputs->connect = (struct traffic){.name = "60B", .verdicts_known = true};
 	inputs->connect.novelty = (struct novelty){
 		.renew = renew_connect,
 		.plan = inputs,
-		.packet_ns = BROWSING_TIMEOUT_S * 1e9 / 3 / ((double)inputs->n_flows / 2),
-		.warm_up_packets = 6 * inputs->n_flows,
+		.packet_ns = BROWSING_TIMEOUT_S * 1e9 / 3 / ((double)inputs->live.count / 2),
+		.warm_up_packets = 6 * inputs->live.count,
 	};
 	segment_add(&inputs->connect.frames, 0);
 }
@@ -191,15 +147,8 @@ static void conclude_elephant(struct wpl_engine *engine __rte_unused,
 static void conclude_flows(struct wpl_engine *engine, const struct workload *workload,
                            struct result *result)
 {
-	const struct inputs *inputs = workload->novelty.plan;
-	uint64_t flows = result_counter(result, "flow.opened");
-
-	if (flows < inputs->n_flows || flows >= inputs->n_flows + result->variant->lanes)
-		result_fail(result, "%" PRIu64 " flows were sent and %" PRIu64 " opened",
-		            inputs->n_flows, flows);
-	result_figure(result, "flow.opened", (double)flows);
+	connections_conclude(engine, workload, result);
 	show_memory(engine, result);
-	browsing_show_skipped(result);
 }
 
 static void conclude_connect(struct wpl_engine *engine __rte_unused,
@@ -218,9 +167,9 @@ static void *prepare(const struct options *options, uint64_t *memory)
 {
 	struct inputs *inputs = allocate(1, sizeof(*inputs));
 
-	inputs->n_flows = options->flows;
-	make_small(inputs);
-	*memory = traffic_plan(&inputs->flows, options, SMALL_MBUFS_BYTES * options->max_lanes);
+	inputs->live.count = options->flows;
+	make_handshakes(inputs);
+	*memory = connections_prepare(&inputs->flows, &inputs->live, options);
 	traffic_plan(&inputs->connect, options, SMALL_MBUFS_BYTES * options->max_lanes);
 	if (options_has_row(options, "elephant")) {
 		make_elephant(inputs, options->seed);

@@ -2,16 +2,15 @@
 
 /* The rows of the IDS. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "browsing.h"
 #include "peers.h"
+#include "signatures.h"
 #include "util.h"
 
 #define CORES 8u
 /* Packets leave before their jobs are done, so the queue of jobs must fill before a run. */
 #define BACKLOG_S 0.5
-#define INVENTED_RULES 20000u
 
 enum rules {
 	RULES_IDS,
@@ -27,90 +26,16 @@ struct inputs {
 	const char *settings[16];
 };
 
-/* Letters and digits, which no word of the traffic is likely to match. */
-static void write_string(FILE *out, uint64_t *state)
-{
-	static const char alphabet[] = "abcdefghijklmnopqrstuvwxyz0123456789";
-
-	for (uint64_t left = 8 + mix(++*state) % 25; left; left--)
-		fputc(alphabet[mix(++*state) % (sizeof(alphabet) - 1)], out);
-}
-
-/* Rules in the common buffers. Those on the host name fire for 1 in 25 invented sites. */
-static void write_ids(FILE *out, const struct options *options)
-{
-	static const char *const starts[] = {
-		"http any any -> any any (flow:established,to_server; http.uri;",
-		"http any any -> any any (flow:established,to_client; file.data;",
-		"tcp any any -> any any (flow:established;",
-		"tls any any -> any any (tls.sni;",
-	};
-	uint64_t state = options->seed << 32;
-
-	for (uint32_t sid = 1; sid <= INVENTED_RULES; sid++) {
-		if (sid % 5 == RTE_DIM(starts)) {
-			fprintf(out,
-			        "alert http any any -> any any (http.host; content:\"site%u.\"; "
-			        "startswith; http.uri; pcre:\"/^\\/page\\/\\d+$/\";",
-			        sid);
-		} else {
-			fprintf(out, "alert %s content:\"", starts[sid % 5]);
-			write_string(out, &state);
-			fputs("\"; nocase;", out);
-		}
-		fprintf(out, " msg:\"invented\"; sid:%u;)\n", sid);
-	}
-}
-
-static void write_strings(FILE *out, const struct options *options)
-{
-	uint64_t state = options->seed << 32;
-
-	for (uint32_t sid = 1; sid <= options->strings; sid++) {
-		fputs("alert ip any any -> any any (content:\"", out);
-		write_string(out, &state);
-		fprintf(out, "\"; sid:%u;)\n", sid);
-	}
-}
-
 static void write_alerts(FILE *out, const struct options *options __rte_unused)
 {
 	fputs("alert ip any any -> any any (msg:\"a payload\"; dsize:>0; sid:1;)\n", out);
 }
 
-/* With ids.profile, the counters ids.ns.STEP have the time that each step took. */
-static void show_steps(struct result *result)
+static void conclude(struct wpl_engine *engine __rte_unused,
+                     const struct workload *workload __rte_unused, struct result *result)
 {
-	static const char prefix[] = "ids.ns.";
-	const char *name;
-	json_t *ns;
-
-	json_object_foreach(result->counters, name, ns)
-	{
-		char label[64];
-
-		if (strncmp(name, prefix, strlen(prefix)) != 0)
-			continue;
-		snprintf(label, sizeof(label), "%s ns a packet", name + strlen(prefix));
-		result_figure(result, label, json_number_value(ns) / (double)result->packets);
-	}
-}
-
-static void conclude(struct wpl_engine *engine __rte_unused, const struct workload *workload,
-                     struct result *result)
-{
-	static const char *const shown[] = {"ids.http_transactions", "ids.bytes_inflated",
-	                                    "ids.candidates", NULL};
-	double payload = (double)workload->payload_bytes * result->passes;
-	double inspected = (double)result_counter(result, "ids.bytes");
-	double encrypted = (double)result_counter(result, "ids.bytes_encrypted");
-
-	result_figure(result, "alerts", (double)result->events / result->passes);
-	browsing_show(result, shown);
-	result_figure(result, "% of payload inspected", 100 * inspected / payload);
-	result_figure(result, "% encrypted", 100 * encrypted / payload);
+	browsing_show_inspection(result);
 	browsing_show_skipped(result);
-	show_steps(result);
 }
 
 /* Here more alerts are raised than can be written, and the rest are counted as lost. */
@@ -124,7 +49,9 @@ static void conclude_alerts(struct wpl_engine *engine __rte_unused,
 static const struct {
 	const char *row;
 	void (*write)(FILE *out, const struct options *options);
-} kinds[N_RULES] = {{"ids", write_ids}, {"strings", write_strings}, {"alerts", write_alerts}};
+} kinds[N_RULES] = {{"ids", signatures_invent},
+                    {"strings", signatures_invent_strings},
+                    {"alerts", write_alerts}};
 
 static struct chain chain_of(const struct inputs *inputs, enum rules rules)
 {

@@ -197,13 +197,24 @@ static void read_lines(struct ruleset *set, const char *stem,
 	gzclose(file);
 }
 
+void ruleset_without_trace(struct ruleset *set, const char *folder, const char *name, uint64_t seed)
+{
+	char stem[PATH_MAX];
+
+	if (!folder) {
+		ruleset_invent_sized(set, seed, SYNTHETIC_RULES, 0);
+		return;
+	}
+	*set = (struct ruleset){0};
+	snprintf(stem, sizeof(stem), "%s/%s", folder, name);
+	read_lines(set, stem, parse_rule, "@SRC/LEN DST/LEN LOW : HIGH LOW : HIGH PROTO/MASK");
+}
+
 void ruleset_read(struct ruleset *set, const char *folder, const char *name)
 {
 	char stem[PATH_MAX];
 
-	*set = (struct ruleset){0};
-	snprintf(stem, sizeof(stem), "%s/%s", folder, name);
-	read_lines(set, stem, parse_rule, "@SRC/LEN DST/LEN LOW : HIGH LOW : HIGH PROTO/MASK");
+	ruleset_without_trace(set, folder, name, 0);
 	snprintf(stem, sizeof(stem), "%s/%s_trace", folder, name);
 	read_lines(set, stem, parse_header, "SRC DST SPORT DPORT PROTO");
 	find_matches(set);
@@ -236,14 +247,14 @@ static uint16_t port_within(uint64_t *state, const uint16_t range[2])
 	return (uint16_t)(range[0] + draw(state, range[1] - range[0] + 1u));
 }
 
-void ruleset_invent(struct ruleset *set, uint64_t seed)
+void ruleset_invent_sized(struct ruleset *set, uint64_t seed, uint32_t rules, uint32_t headers)
 {
 	static const uint8_t lengths[] = {32, 32, 32, 32, 30, 28, 27, 24, 24, 24, 22, 20, 16, 8, 0};
 	static const int16_t protos[] = {6, 6, 6, 6, 17, 17, 1, -1};
 	uint64_t state = seed << 32;
 
 	*set = (struct ruleset){0};
-	while (set->n_rules < SYNTHETIC_RULES) {
+	while (set->n_rules < rules) {
 		struct rule rule = {.src = invent_address(&state)};
 
 		rule.dst = invent_address(&state);
@@ -256,7 +267,7 @@ void ruleset_invent(struct ruleset *set, uint64_t seed)
 		if (rule.src_bits + rule.dst_bits >= 28)
 			add_rule(set, rule);
 	}
-	while (set->n_trace < SYNTHETIC_HEADERS) {
+	while (set->n_trace < headers) {
 		const struct rule *rule = &set->rules[draw(&state, set->n_rules)];
 		struct tuple tuple = {.proto =
 		                              rule->proto < 0 ? IPPROTO_UDP : (uint8_t)rule->proto};
@@ -268,6 +279,24 @@ void ruleset_invent(struct ruleset *set, uint64_t seed)
 		add_header(set, tuple);
 	}
 	find_matches(set);
+}
+
+void ruleset_invent(struct ruleset *set, uint64_t seed)
+{
+	ruleset_invent_sized(set, seed, SYNTHETIC_RULES, SYNTHETIC_HEADERS);
+}
+
+void ruleset_allow(struct ruleset *set, struct tuple *headers, uint32_t count)
+{
+	free(set->trace);
+	free(set->matches);
+	set->trace = headers;
+	set->n_trace = count;
+	find_matches(set);
+	for (uint32_t i = 0; i < count; i++) {
+		if (set->matches[i] < set->n_rules)
+			set->rules[set->matches[i]].allow = true;
+	}
 }
 
 void ruleset_free(struct ruleset *set)
@@ -312,11 +341,8 @@ void rule_file_end(FILE *out)
 		die(EXIT_FAILED, "cannot write a rule file: %s", strerror(errno));
 }
 
-struct rule_file rule_file_open(const struct rule *rules, uint32_t count)
+void rules_write(const struct rule *rules, uint32_t count, FILE *out)
 {
-	struct rule_file file;
-	FILE *out = rule_file_begin(&file);
-
 	for (const struct rule *rule = rules; rule < rules + count; rule++) {
 		fputs(rule->allow ? "allow " : "drop ", out);
 		if (rule->proto < 0)
@@ -328,6 +354,14 @@ struct rule_file rule_file_open(const struct rule *rules, uint32_t count)
 		write_side(out, rule->dst, rule->dst_bits, rule->dport);
 		fputc('\n', out);
 	}
+}
+
+struct rule_file rule_file_open(const struct rule *rules, uint32_t count)
+{
+	struct rule_file file;
+	FILE *out = rule_file_begin(&file);
+
+	rules_write(rules, count, out);
 	rule_file_end(out);
 	return file;
 }

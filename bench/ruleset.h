@@ -32,6 +32,16 @@ void ruleset_read(struct ruleset *set, const char *folder, const char *name);
 
 void ruleset_invent(struct ruleset *set, uint64_t seed);
 
+/* The same, of another size. */
+void ruleset_invent_sized(struct ruleset *set, uint64_t seed, uint32_t rules, uint32_t headers);
+
+/* The rules of a set as ruleset_read() has them; of the invented one if `folder` is NULL. */
+void ruleset_without_trace(struct ruleset *set, const char *folder, const char *name,
+                           uint64_t seed);
+
+/* Make the first rule that matches each of these headers allow it. It takes `headers`. */
+void ruleset_allow(struct ruleset *set, struct tuple *headers, uint32_t count);
+
 void ruleset_free(struct ruleset *set);
 
 /* A frame of 64 bytes for each header. */
@@ -49,6 +59,9 @@ struct rule_file {
 /* Open one, to be written until rule_file_end(). */
 FILE *rule_file_begin(struct rule_file *file);
 void rule_file_end(FILE *out);
+
+/* The lines of a firewall file. */
+void rules_write(const struct rule *rules, uint32_t count, FILE *out);
 
 /* A firewall file, with a default of drop. */
 struct rule_file rule_file_open(const struct rule *rules, uint32_t count);

@@ -38,6 +38,15 @@ void traffic_free(struct traffic *traffic, const struct bench *bench)
 	frames_free(&traffic->frames);
 }
 
+void traffic_load(struct traffic *traffic, const struct bench *bench)
+{
+	if (traffic->workload.pool)
+		return;
+	workload_create(&traffic->workload, &traffic->frames, traffic->copies, traffic->mbuf_bytes,
+	                &traffic->novelty);
+	machine_pin(bench->machine, traffic->workload.pool, true);
+}
+
 void sweep_one(const struct bench *bench, const char *row, struct traffic *traffic,
                const struct chain *chain, const struct variant *variant)
 {
@@ -50,18 +59,13 @@ void sweep_one(const struct bench *bench, const char *row, struct traffic *traff
 		.verdicts_checked = traffic->verdicts_known,
 	};
 
-	if (!traffic->workload.pool) {
-		workload_create(&traffic->workload, &traffic->frames, traffic->copies,
-		                traffic->mbuf_bytes, &traffic->novelty);
-		machine_pin(bench->machine, traffic->workload.pool, true);
-	}
+	traffic_load(traffic, bench);
 	trial_replay(bench->options, chain, &traffic->workload, &result);
 	report_add(bench->report, &result);
 }
 
-/* The lanes and cores that the command line leaves open are the chain's to choose. */
-static bool choose_variant(const struct options *options, const struct chain *chain, uint32_t index,
-                           struct variant *variant)
+bool sweep_variant(const struct options *options, const struct chain *chain, uint32_t index,
+                   struct variant *variant)
 {
 	bool exists = options_variant(options, index, variant);
 
@@ -80,7 +84,7 @@ void sweep(const struct bench *bench, const char *row, struct traffic *traffic,
 
 	if (!options_has_row(bench->options, row))
 		return;
-	for (uint32_t i = 0; choose_variant(bench->options, chain, i, &variant); i++)
+	for (uint32_t i = 0; sweep_variant(bench->options, chain, i, &variant); i++)
 		sweep_one(bench, row, traffic, chain, &variant);
 }
 
@@ -92,7 +96,7 @@ void sweep_cpu(const struct bench *bench, const char *row, struct traffic *traff
 
 	if (!options_has_row(options, "cpu"))
 		return;
-	choose_variant(options, chain, 0, &variant);
+	sweep_variant(options, chain, 0, &variant);
 
 	bool done = options_has_row(options, row) && strcmp(variant.engine, "cpu") == 0;
 	uint32_t cores = RTE_MIN(variant.cores, (uint32_t)WPL_MAX_LANES);

@@ -23,8 +23,15 @@ struct traffic {
  */
 uint64_t traffic_plan(struct traffic *traffic, const struct options *options, uint64_t min_bytes);
 
+/* Fill its mbufs, unless that is done. Only one traffic at a time may have any. */
+void traffic_load(struct traffic *traffic, const struct bench *bench);
+
 /* Free its mbufs and frames. */
 void traffic_free(struct traffic *traffic, const struct bench *bench);
+
+/* As options_variant(); the lanes and cores that the command line leaves open are the chain's. */
+bool sweep_variant(const struct options *options, const struct chain *chain, uint32_t index,
+                   struct variant *variant);
 
 /* Measure one variant, and report it. */
 void sweep_one(const struct bench *bench, const char *row, struct traffic *traffic,

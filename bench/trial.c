@@ -29,10 +29,14 @@ static uint64_t tell_time(void *replay, uint32_t lane)
 	return replay_time_ns(replay, lane);
 }
 
-/* With a `timekeeper`, packets have its time instead of the machine's. */
+/*
+ * With a `timekeeper`, packets have its time instead of the machine's. A refusal fails `result`, or
+ * without one the process.
+ */
 static struct wpl_engine *create_engine(const struct options *options,
                                         const struct variant *variant, const struct chain *chain,
-                                        double life_s, struct replay *timekeeper)
+                                        double life_s, struct replay *timekeeper,
+                                        struct result *result)
 {
 	struct wpl_engine_opts opts = {
 		.size = sizeof(opts),
@@ -65,7 +69,9 @@ static struct wpl_engine *create_engine(const struct options *options,
 	for (uint32_t i = 0; i < MAX_STAGES && chain->stages[i].name && !error; i++)
 		error = wpl_engine_load(engine, chain->stages[i].name, chain->stages[i].args,
 		                        chain->stages[i].n_args);
-	if (error)
+	if (error && result)
+		result_fail(result, "%s", wpl_engine_error(engine));
+	else if (error)
 		die(error == -ENOMEM ? EXIT_FAILED : EXIT_USAGE, "%s", wpl_engine_error(engine));
 	return engine;
 }
@@ -73,7 +79,7 @@ static struct wpl_engine *create_engine(const struct options *options,
 struct wpl_engine *trial_create(const struct options *options, const struct variant *variant,
                                 const struct chain *chain, double life_s)
 {
-	return create_engine(options, variant, chain, life_s, NULL);
+	return create_engine(options, variant, chain, life_s, NULL, NULL);
 }
 
 void trial_check_chain(const struct options *options, const struct chain *chain)
@@ -88,6 +94,7 @@ static bool succeeded(int error, const struct wpl_engine *engine, struct result 
 {
 	if (error < 0)
 		result_fail(result, "%s", wpl_engine_error(engine));
+	result->engine_died |= error == -EIO;
 	return error >= 0;
 }
 
@@ -208,33 +215,48 @@ void trial_check_counters(struct wpl_engine *engine, const struct chain *chain,
 	free(counters);
 }
 
-/* The percentiles of what was added between two histograms: each bin counts as its upper edge. */
-static void add_percentiles(const uint64_t *before, const uint64_t *after, struct result *result)
+/* Each bin counts as its upper edge. */
+static void add_percentiles(const uint64_t *bins, double us[N_PERCENTILES][MAX_RUNS],
+                            struct result *result)
 {
 	static const double shares[N_PERCENTILES] = {0.5, 0.99, 0.999};
 	uint64_t total = 0;
 
 	for (uint32_t bin = 0; bin < LATENCY_BINS; bin++)
-		total += after[bin] - before[bin];
+		total += bins[bin];
 	for (int i = 0; i < N_PERCENTILES; i++) {
-		uint32_t bins = 0;
+		uint32_t end = 0;
 
-		for (uint64_t seen = 0; (double)seen < shares[i] * (double)total; bins++)
-			seen += after[bins] - before[bins];
-		result->latency_us[i][result->runs] = bins * LATENCY_BIN_NS / 1e3;
-		if (bins == LATENCY_BINS)
-			result->note = "(10000 us stands for that or more)";
+		for (uint64_t seen = 0; (double)seen < shares[i] * (double)total; end++)
+			seen += bins[end];
+		us[i][result->runs] = latency_bin_us(end);
+		if (end == LATENCY_BINS)
+			result->note = "(1005000 us stands for that or more)";
 	}
+}
+
+/* Of the packets that were sent between two readings. It spoils `after`. */
+static void add_latencies(const struct latencies *before, struct latencies *after,
+                          struct result *result)
+{
+	for (int mark = 0; mark < 2; mark++) {
+		for (uint32_t bin = 0; bin < LATENCY_BINS; bin++)
+			after->bins[mark][bin] -= before->bins[mark][bin];
+		add_percentiles(after->bins[mark], result->latency_by_mark_us[mark], result);
+	}
+	for (uint32_t bin = 0; bin < LATENCY_BINS; bin++)
+		after->bins[0][bin] += after->bins[1][bin];
+	add_percentiles(after->bins[0], result->latency_us, result);
 }
 
 static bool measure_once(struct wpl_engine *engine, const struct replay *replay, bool paced,
                          struct result *result)
 {
-	static uint64_t bins_before[LATENCY_BINS];
-	static uint64_t bins_after[LATENCY_BINS];
+	static struct latencies bins_before;
+	static struct latencies bins_after;
 
 	if (paced)
-		replay_latencies(replay, bins_before);
+		replay_latencies(replay, &bins_before);
 
 	double start = now_s();
 	struct replay_totals before = replay_totals(replay);
@@ -247,8 +269,8 @@ static bool measure_once(struct wpl_engine *engine, const struct replay *replay,
 	double seconds = now_s() - start;
 
 	if (paced) {
-		replay_latencies(replay, bins_after);
-		add_percentiles(bins_before, bins_after, result);
+		replay_latencies(replay, &bins_after);
+		add_latencies(&bins_before, &bins_after, result);
 	}
 	result->mpps[result->runs] = (double)(after.returned - before.returned) / seconds / 1e6;
 	result->gbps[result->runs] =
@@ -350,16 +372,17 @@ void trial_replay(const struct options *options, const struct chain *chain,
 		.steering = choose_steering(options, chain, workload),
 		.pace_pps = chain->pace_pps,
 		.all_pass = chain->all_pass,
+		.restored = chain->restored,
 	};
 	struct replay *replay = replay_create(workload, &opts);
-	struct wpl_engine *engine =
-		create_engine(options, result->variant, chain, options->runs * options->seconds,
-	                      workload->novelty.packet_ns > 0 ? replay : NULL);
+	struct wpl_engine *engine = create_engine(
+		options, result->variant, chain, options->runs * options->seconds,
+		workload->novelty.packet_ns > 0 ? replay : NULL, chain->may_refuse ? result : NULL);
 	/* The engine copies into its first pool, and a workload's has nothing to give. */
 	struct rte_mempool *spare = rte_pktmbuf_pool_create(
 		"spare", SPARE_MBUFS, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY);
 	uint16_t port = replay_port(replay);
-	struct trial trial = {engine, workload, result, port};
+	struct trial trial = {engine, workload, result, port, replay};
 
 	if (!spare)
 		die(EXIT_FAILED, "cannot create a pool: %s", rte_strerror(rte_errno));
@@ -367,7 +390,7 @@ void trial_replay(const struct options *options, const struct chain *chain,
 	result->takes_events = chain->events;
 	result->steering = replay_steering(replay) == STEER_EVEN ? "even" : "hash";
 	announce(chain, TRIAL_CREATED, &trial);
-	if (trial_add_pool(engine, spare, result) &&
+	if (!result->error[0] && trial_add_pool(engine, spare, result) &&
 	    trial_add_pool(engine, workload->pool, result) &&
 	    trial_attach(engine, port, port, result) && trial_start(engine, result)) {
 		replay_run(replay, true);
@@ -378,13 +401,14 @@ void trial_replay(const struct options *options, const struct chain *chain,
 		     well && result->runs < options->runs;)
 			well = measure_once(engine, replay, chain->pace_pps > 0, result);
 		announce(chain, TRIAL_MEASURED, &trial);
-		if (workload->novelty.whole_passes && !result->error[0])
+		if (workload->novelty.whole_passes && !chain->hasty && !result->error[0])
 			finish_pass(engine, replay, result);
 		replay_run(replay, false);
 		trial_stop(engine, result);
 		if (chain->events)
 			wpl_engine_poll_events(engine, count_event, result);
 		check_replay(engine, chain, replay, result);
+		result->payload_bytes = replay_payload_bytes(replay);
 		result->passes = (double)result->packets / workload->count;
 		if (chain->conclude && result->runs)
 			chain->conclude(engine, workload, result);

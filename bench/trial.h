@@ -7,7 +7,7 @@
 #include "replay.h"
 #include "report.h"
 
-#define MAX_STAGES 4
+#define MAX_STAGES 8
 
 struct stage {
 	const char *name;
@@ -21,6 +21,7 @@ struct trial {
 	const struct workload *workload;
 	struct result *result;
 	uint16_t port;
+	struct replay *replay;
 };
 
 /* The middle two come only if the engine starts. */
@@ -48,6 +49,9 @@ struct chain {
 	bool all_pass;    /* whatever the frames say */
 	bool stateful;    /* packets must be steered by hash */
 	bool events;      /* they are formatted and counted all the while */
+	bool restored;    /* it rewrites packets, and `accompany` has them restored */
+	bool hasty;       /* the last pass is not finished, whatever the traffic asks */
+	bool may_refuse;  /* a setting or rule that is refused fails the result, not the process */
 	/* For more ports, or for work beside the traffic. */
 	void (*accompany)(void *user, enum trial_phase phase, const struct trial *trial);
 	void *user;

@@ -76,7 +76,7 @@ static void on_alarm(int number)
 
 	(void)number;
 	(void)written;
-	_exit(EXIT_FAILED);
+	_exit(EXIT_RESUMABLE);
 }
 
 void watchdog(double seconds)

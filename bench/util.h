@@ -10,7 +10,8 @@
 
 enum {
 	EXIT_FAILED = 1,
-	EXIT_USAGE = 2
+	EXIT_USAGE = 2,
+	EXIT_RESUMABLE = 3 /* the engine has died or hung */
 };
 
 /* Print the message and end the process at once, whatever its lcores and kernel are doing. */

@@ -1,12 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
 
-# usage: bench.sh [--no-build] [--reserve-hugepages MB] [soak] [OPTION]...
+# usage: bench.sh [--no-build] [--keep-going] [--reserve-hugepages MB] [soak] [OPTION]...
 #
 # Build, unless this is a bundle, and run the benchmark: on the GPU if there is one, and on
 # hugepages if enough are free. docs/performance.md describes it.
 #
 #   --no-build              take the build folder as it is
+#   --keep-going            after a crash or a hang, --resume, up to four times; needs --json
 #   --reserve-hugepages MB  add so many for this run, and give them back after it; needs root.
 #                           The standard rows need 4400
 
@@ -40,6 +41,7 @@ reserve_hugepages() {
 
 do_build=true
 megabytes=
+resumes=0
 help=false
 options=()
 while (($#)); do
@@ -50,6 +52,7 @@ while (($#)); do
 		megabytes=$2
 		shift
 		;;
+	--keep-going) resumes=4 ;;
 	-h | --help) help=true ;;
 	*) options+=("$1") ;;
 	esac
@@ -66,4 +69,14 @@ if $do_build && ! in_bundle; then
 fi
 [[ -x $program ]] || die "$program is not built"
 [[ -z $megabytes ]] || reserve_hugepages "$megabytes"
-"$program" "${options[@]}"
+
+# A crashed kernel takes CUDA with it, so the rest is measured by a new process.
+status=0
+"$program" "${options[@]}" || status=$?
+for ((left = resumes; left > 0; left--)); do
+	((status == 3 || status == 128 + 6 || status == 128 + 11)) || break
+	say "resuming"
+	status=0
+	"$program" "${options[@]}" --resume || status=$?
+done
+((status == 0)) || exit $status

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The series that scripts/plots.py draws. Each is a row, and each of its results a point. */
+#ifndef BENCH_PLOTS_H
+#define BENCH_PLOTS_H
+
+#include "fullchain.h"
+#include "point.h"
+
+/* The filter and the firewall, which read headers alone. */
+#define HEADER_CHAIN UP_TO(MODULE_FIREWALL)
+
+/* Those that run on a capture, to which `full` is fitted. Most take the first one only. */
+void plots_on_capture(const struct bench *bench, const struct fullchain *full,
+                      struct traffic *traffic, bool first, bool last);
+
+/* Those that make their own traffic, and the EAL memory that the largest needs. */
+void plots_on_invented(const struct bench *bench, struct fullchain *full);
+uint64_t plots_memory(const struct options *options);
+
+static inline bool plot_is_wanted(const struct bench *bench, const char *row)
+{
+	return options_has_row(bench->options, "plots") || options_has_row(bench->options, row);
+}
+
+struct label {
+	char text[24];
+};
+
+static inline struct label label_of(uint64_t number)
+{
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%" PRIu64, number);
+	return label;
+}
+
+#endif
