@@ -14,6 +14,11 @@
 #include "dp/decode_link.h"
 #include "filter_steps.h"
 
+/* libpcap 1.10.5 renamed it. */
+#ifndef DLT_MATCHING_MAX
+#define DLT_MATCHING_MAX DLT_HIGH_MATCHING_MAX
+#endif
+
 #define PCAP_MAGIC 0xa1b2c3d4u
 /* Messages quote this much of an expression. */
 #define QUOTED_CHARS 200
