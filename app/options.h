@@ -162,4 +162,7 @@ uint32_t options_snap_len(const struct options *options);
 /* Of a live run. */
 uint32_t options_lanes(const struct options *options);
 
+/* The most GPUs of a live run. Each has those lanes. */
+#define MAX_GPUS 8u
+
 #endif

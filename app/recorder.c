@@ -52,7 +52,7 @@ enum status recorder_open(const struct options *options, struct recorder **recor
 
 	made->writer = writer;
 	made->snap_len = options_snap_len(options);
-	made->n_rings = options_lanes(options);
+	made->n_rings = options_lanes(options) * MAX_GPUS;
 	made->rings =
 		must(aligned_alloc(alignof(struct ring), made->n_rings * sizeof(struct ring)));
 	for (uint32_t i = 0; i < made->n_rings; i++)

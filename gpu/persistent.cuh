@@ -80,14 +80,14 @@ WPL_DP void wpl_open_packets(const struct wpl_ctx *ctx, struct wpl_block *block)
 			origin = wpl_load_host128(
 				(uintptr_t)&block->lane.origins[wpl_side_index(ctx, i)]);
 	}
-	if (i >= WPL_TEAM - 3) {
-		static_assert(offsetof(struct wpl_burst, first_frame) -
+	if (i >= WPL_TEAM - 4) {
+		static_assert(offsetof(struct wpl_burst, bin_bytes) -
 		                                      offsetof(struct wpl_burst, generation) ==
-		                              16 &&
-		                      offsetof(struct wpl_slice, first_frame) -
+		                              24 &&
+		                      offsetof(struct wpl_slice, bin_bytes) -
 		                                      offsetof(struct wpl_slice, generation) ==
-		                              16,
-		              "the same three words");
+		                              24,
+		              "the same four words");
 		uint32_t word = WPL_TEAM - 1 - i;
 		uint64_t value =
 			wpl_load_host64(&block->lane.bursts[slice->item].generation + word);

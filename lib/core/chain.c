@@ -95,7 +95,7 @@ void wpl_chain_fit_copies(struct wpl_engine *engine)
 		          WPL_SPILL_BYTES / (1 + wpl_max(copies, 1)));
 }
 
-int wpl_chain_publish(struct wpl_engine *engine)
+int wpl_chain_build(struct wpl_engine *engine, struct wpl_chain **built)
 {
 	struct wpl_chain *chain = free_slot(engine);
 	struct wpl_generation generation = {
@@ -142,10 +142,15 @@ int wpl_chain_publish(struct wpl_engine *engine)
 	}
 	/* Release: the event writer, which looks chains up by id, then sees the rules. */
 	__atomic_store_n(&chain->id, generation.id, __ATOMIC_RELEASE);
+	*built = chain;
+	return 0;
+}
+
+void wpl_chain_switch(struct wpl_engine *engine, struct wpl_chain *chain)
+{
 	/* With take_chain() in fill.c: either it sees the new chain, or is_used() sees its count.
 	 */
 	__atomic_store_n(&engine->chain, chain, __ATOMIC_SEQ_CST);
-	return 0;
 }
 
 static bool has_jobs(struct wpl_engine *engine, const struct wpl_chain *chain)

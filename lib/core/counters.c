@@ -6,8 +6,8 @@
  */
 #include <stdlib.h>
 
-#include "core/engine.h"
 #include "core/lane.h"
+#include "core/sites.h"
 
 #define DESCRIBE(id, name, kind, help) {name, help, 0, WPL_COUNTER_##kind},
 static const struct wpl_counter frame_counters[] = {WPL_FRAME_COUNTERS(DESCRIBE)};
@@ -62,33 +62,48 @@ uint64_t *wpl_sum_copies(struct wpl_engine *engine, const uint64_t *counters_dev
 	return sums;
 }
 
-static struct wpl_counter read_counter(const struct wpl_engine *engine, const uint64_t *on_device,
+/* Add a site's counters, those of its device and of its lanes. */
+static bool add_site(struct wpl_engine *site, uint64_t *values)
+{
+	uint64_t *on_device = wpl_sum_copies(site, site->frame.counters, WPL_MAX_COUNTERS);
+
+	if (!on_device)
+		return false;
+	for (uint32_t index = 0; index < WPL_MAX_COUNTERS; index++) {
+		values[index] += on_device[index];
+		for (uint32_t i = 0; i < site->opts.lanes && site->lanes[i]; i++)
+			values[index] += __atomic_load_n(&site->lanes[i]->rx.counts[index],
+			                                 __ATOMIC_RELAXED) +
+			                 __atomic_load_n(&site->lanes[i]->tx.counts[index],
+			                                 __ATOMIC_RELAXED);
+	}
+	free(on_device);
+	return true;
+}
+
+static struct wpl_counter read_counter(const struct wpl_engine *engine, const uint64_t *values,
                                        uint32_t index)
 {
 	struct wpl_counter counter = engine->counters[index];
 
-	counter.value = on_device[index];
-	for (uint32_t i = 0; i < engine->opts.lanes && engine->lanes[i]; i++)
-		counter.value +=
-			__atomic_load_n(&engine->lanes[i]->rx.counts[index], __ATOMIC_RELAXED) +
-			__atomic_load_n(&engine->lanes[i]->tx.counts[index], __ATOMIC_RELAXED);
+	counter.value = values[index];
 	return counter;
 }
 
 int wpl_engine_counters(struct wpl_engine *engine, struct wpl_counter *counters, uint32_t max)
 {
 	WPL_CONTROL_CALL(engine);
-	uint64_t *on_device;
+	uint64_t values[WPL_MAX_COUNTERS] = {0};
 	uint32_t count = 0;
 
 	if (max && !counters)
 		return wpl_fail(-EINVAL, "no place for the counters");
-	on_device = wpl_sum_copies(engine, max ? engine->frame.counters : NULL, WPL_MAX_COUNTERS);
-	if (!on_device)
-		return wpl_fail(-ENOMEM, "out of memory");
+	WPL_EACH_SITE(engine, site)
+		if (max && !add_site(site, values))
+			return wpl_fail(-ENOMEM, "out of memory");
 	for (uint32_t i = 0; i < WPL_N_FRAME_COUNTERS; i++, count++)
 		if (count < max)
-			counters[count] = read_counter(engine, on_device, i);
+			counters[count] = read_counter(engine, values, i);
 	for (const struct wpl_place *place = engine->places;
 	     place < engine->places + engine->n_places; place++)
 		for (uint32_t i = 0; i < place->module->n_counters; i++, count++) {
@@ -97,10 +112,9 @@ int wpl_engine_counters(struct wpl_engine *engine, struct wpl_counter *counters,
 			if (count >= max)
 				continue;
 			counters[count] =
-				read_counter(engine, on_device, place->stage.first_counter + i);
+				read_counter(engine, values, place->stage.first_counter + i);
 			counters[count].value += of_rules ? of_rules[i] : 0;
 		}
-	free(on_device);
 	return (int)count;
 }
 
@@ -110,7 +124,6 @@ int wpl_engine_rule_hits(struct wpl_engine *engine, const char *stage, struct wp
 	WPL_CONTROL_CALL(engine);
 	const struct wpl_place *place = wpl_find_place(engine, stage);
 	const struct wpl_rules *rules;
-	uint64_t *sums;
 
 	if (!place)
 		return wpl_fail(-EINVAL, "no stage '%s' is loaded", stage ? stage : "");
@@ -122,11 +135,19 @@ int wpl_engine_rule_hits(struct wpl_engine *engine, const char *stage, struct wp
 
 		return place->module->hits(&build, &place->rules->compiled, hits, max);
 	}
-	sums = wpl_sum_copies(engine, max ? rules->hits_dev : NULL, wpl_hits_stride(rules));
-	if (!sums)
-		return wpl_fail(-ENOMEM, "out of memory");
-	for (uint32_t i = 0; i < max && i < rules->compiled.n_rules; i++)
-		hits[i] = (struct wpl_rule_hits){sums[i], rules->compiled.rule_lines[i]};
-	free(sums);
+	max = wpl_min(max, rules->compiled.n_rules);
+	for (uint32_t i = 0; i < max; i++)
+		hits[i] = (struct wpl_rule_hits){0, rules->compiled.rule_lines[i]};
+	WPL_EACH_SITE(engine, site) {
+		const uint64_t *hits_dev = site->places[place - engine->places].rules->hits_dev;
+		uint64_t *sums =
+			wpl_sum_copies(site, max ? hits_dev : NULL, wpl_hits_stride(rules));
+
+		if (!sums)
+			return wpl_fail(-ENOMEM, "out of memory");
+		for (uint32_t i = 0; i < max; i++)
+			hits[i].hits += sums[i];
+		free(sums);
+	}
 	return (int)rules->compiled.n_rules;
 }

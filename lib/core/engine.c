@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "core/ports.h"
+#include "core/sites.h"
 
 #define MESSAGE_BYTES 2048
 
@@ -152,7 +153,11 @@ static int init(struct wpl_engine *engine, const struct wpl_engine_opts *given)
 
 	if (error)
 		return error;
+	if (opts->reserved)
+		return wpl_fail(-EINVAL, "the options' reserved field must be zero");
 	opts->lanes = opts->lanes ? opts->lanes : 1;
+	opts->max_gpus = RTE_MAX(opts->max_gpus, 1u);
+	engine->first_site = engine;
 	opts->catalog = opts->catalog ? opts->catalog : &wpl_builtin_catalog;
 	if (opts->lanes > WPL_MAX_LANES)
 		return wpl_fail(-EINVAL, "%u lanes are too many (1-%u)", opts->lanes,
@@ -204,16 +209,8 @@ static int check_caller(struct wpl_engine *engine)
 	return 0;
 }
 
-void wpl_engine_destroy(struct wpl_engine *engine)
+void wpl_site_free(struct wpl_engine *engine)
 {
-	if (!engine || check_caller(engine))
-		return;
-	if (engine->phase == WPL_RUNNING)
-		wpl_engine_stop(engine);
-	if (engine->n_workers)
-		wpl_workers_join(engine, true);
-	if (engine->n_workers)
-		return; /* an lcore is stuck, and still uses all of it */
 	wpl_run_release(engine);
 	for (uint32_t i = 0; i < engine->n_places; i++)
 		wpl_rules_release(engine, engine->places[i].rules);
@@ -223,6 +220,22 @@ void wpl_engine_destroy(struct wpl_engine *engine)
 	pthread_mutex_destroy(&engine->lock);
 	pthread_mutex_destroy(&engine->faults.lock);
 	free(engine);
+}
+
+void wpl_engine_destroy(struct wpl_engine *engine)
+{
+	if (!engine || check_caller(engine))
+		return;
+	if (engine->phase == WPL_RUNNING)
+		wpl_engine_stop(engine);
+	WPL_EACH_SITE(engine, site) {
+		if (site->n_workers)
+			wpl_workers_join(site, true);
+		if (site->n_workers)
+			return; /* an lcore is stuck, and still uses all of it */
+	}
+	wpl_sites_destroy(engine);
+	wpl_site_free(engine);
 }
 
 const char *wpl_engine_name(const struct wpl_engine *engine)

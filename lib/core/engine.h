@@ -11,6 +11,8 @@
 
 #include "core/catalog.h"
 #include "core/faults.h"
+#include "core/placement.h"
+#include "core/tuner.h"
 #include "dp/layout.h"
 
 #define WPL_MAX_MODULES 64u
@@ -36,6 +38,8 @@ enum wpl_tunable {
 	WPL_SET_STRICT,
 	WPL_SET_MAX_PACKETS,
 	WPL_SET_MAX_DELAY_US,
+	WPL_SET_LATENCY_US,
+	WPL_SET_TRANSFER,
 	WPL_SET_DEPTH,
 	WPL_SET_PORT_BURST,
 	WPL_SET_TX_RETRY_US,
@@ -70,6 +74,8 @@ struct wpl_rules {
 	char **args;
 	uint32_t n_args;
 	uint32_t users;
+	struct wpl_rules
+		*origin; /* on another site: the first one's, which own all but the copies */
 	void *image_dev;
 	uint64_t *hits_dev;
 };
@@ -115,6 +121,14 @@ struct wpl_block_of_memory {
 	bool on_host;
 };
 
+/* Running totals at the end of one of the tuner's periods. The profile's may be 0: not read. */
+struct wpl_period {
+	uint64_t bursts;
+	uint64_t packets;
+	uint64_t packets_timed;
+	uint64_t ns;
+};
+
 struct wpl_engine {
 	struct wpl_engine_opts opts;
 	pthread_mutex_t lock; /* control calls */
@@ -147,6 +161,19 @@ struct wpl_engine {
 	uint32_t n_attached;
 	bool steer; /* in software */
 
+	/* See sites.h. */
+	struct wpl_engine *first_site;
+	struct wpl_engine *next_site;
+	uint32_t first_lane; /* as the callbacks count */
+	uint32_t gpu;
+	uint32_t gpu_sharers; /* sites */
+	bool has_gpu_pool;
+	unsigned int lcores[RTE_MAX_LCORE];
+	uint32_t n_lcores;
+
+	struct wpl_tuner tuner;
+	struct wpl_period period;
+
 	struct wpl_device *device;
 	uint32_t gpu_capacity; /* in blocks of the kernel */
 	uint32_t gpu_vacant;
@@ -169,6 +196,7 @@ struct wpl_engine {
 	uint32_t health;        /* enum wpl_health */
 	uint32_t failed;        /* also by a failed start */
 	uint32_t open;          /* to the application's calls on lanes */
+	uint32_t bin_bytes;     /* of the schedule; 0: arrival order */
 	uint32_t lanes_stopped; /* that no longer read ports */
 	uint32_t lanes_emptied; /* that have no packet left */
 	uint32_t drained;       /* every packet has its verdict and every job is done */
@@ -186,6 +214,8 @@ static inline bool wpl_has_ports(const struct wpl_engine *engine)
 int wpl_fail(int error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void wpl_log(const struct wpl_engine *engine, enum wpl_log_level level, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+/* Free a site that has stopped. */
+void wpl_site_free(struct wpl_engine *site);
 /* Copy an option struct of the caller's size into one of ours. */
 int wpl_copy_opts(void *ours, size_t our_size, const void *theirs);
 
@@ -212,7 +242,7 @@ int wpl_settings_init(struct wpl_engine *engine);
 void wpl_settings_free(struct wpl_engine *engine);
 /* The most packets in a burst. */
 uint32_t wpl_burst_packets(const struct wpl_engine *engine);
-/* The width of the schedule's length bins; 0 if bursts stay in arrival order. */
+/* The width of the schedule's length bins at the start; 0 if bursts stay in arrival order. */
 uint32_t wpl_bin_bytes(const struct wpl_engine *engine);
 
 /* edit.c: call each module's `tend`, and publish what it changes. */
@@ -246,8 +276,9 @@ int wpl_plan_steps(const struct wpl_engine *engine, struct wpl_plan *plan);
 /* At the start: list the steps and lay out the teams' memory; then give the places their state. */
 int wpl_chain_plan(struct wpl_engine *engine);
 int wpl_chain_prepare(struct wpl_engine *engine);
-/* Make the places' rules the current chain. */
-int wpl_chain_publish(struct wpl_engine *engine);
+/* Put the places' rules on the device, as a chain that is reaped unless it is switched to. */
+int wpl_chain_build(struct wpl_engine *engine, struct wpl_chain **built);
+void wpl_chain_switch(struct wpl_engine *engine, struct wpl_chain *chain);
 /* Keep slices so small that all the copies of their packets have room. */
 void wpl_chain_fit_copies(struct wpl_engine *engine);
 /* Free the replaced chains that nothing uses; with `all`, once nothing runs, every chain. */
@@ -261,6 +292,14 @@ int wpl_counters_init(struct wpl_engine *engine);
 uint64_t *wpl_sum_copies(struct wpl_engine *engine, const uint64_t *counters_dev, size_t stride);
 /* The number of the first counter of the catalog's module `index`. */
 uint32_t wpl_first_counter(const struct wpl_engine *engine, uint32_t index);
+
+/* profile.c: the WPL_N_PARTS sums of one site, in a buffer to free; or NULL. */
+
+struct wpl_profile_cell *wpl_profile_sum(struct wpl_engine *site);
+
+/* schedule.c: call it now and then. */
+
+void wpl_schedule_tune(struct wpl_engine *site);
 
 /* memory.c. Allocations are zeroed, and on failure leave the error message. */
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "core/lane.h"
+#include "core/sites.h"
 #include "dp/output.h"
 
 struct waiting {
@@ -201,27 +202,17 @@ static void format(struct wpl_engine *engine, struct wpl_event_record *record)
 	free(record);
 }
 
-int wpl_engine_poll_events(struct wpl_engine *engine,
-                           void (*write)(void *user, const char *json, size_t len), void *user)
+static int write_due(struct wpl_engine *site, struct wpl_events *events,
+                     void (*write)(void *user, const char *json, size_t len), void *user)
 {
-	struct wpl_events *events;
-	struct waiting *due;
 	size_t count;
-	int lines;
+	struct waiting *due = take_due(site, &count);
+	int lines = 0;
 
-	if (!engine || !write)
-		return wpl_fail(-EINVAL, "the engine or the writer is NULL");
-	lines = wpl_faults_write(engine, write, user);
-	events = __atomic_load_n(&engine->events, __ATOMIC_ACQUIRE);
-	if (!events)
-		return lines;
-	if (pthread_mutex_lock(&events->output_lock))
-		return wpl_fail(-EBUSY, WPL_CALLED_BACK);
-	due = take_due(engine, &count);
-	if (count && engine->opts.ordered)
+	if (count && site->opts.ordered)
 		qsort(due, count, sizeof(*due), compare_waiting);
 	for (size_t i = 0; i < count; i++) {
-		format(engine, due[i].record);
+		format(site, due[i].record);
 		for (size_t at = 0, len; at < events->text_len; at += len + 1, lines++) {
 			const char *end = memchr(events->text + at, '\n', events->text_len - at);
 
@@ -230,7 +221,31 @@ int wpl_engine_poll_events(struct wpl_engine *engine,
 			write(user, events->text + at, len);
 		}
 	}
-	pthread_mutex_unlock(&events->output_lock);
 	free(due);
+	return lines;
+}
+
+int wpl_engine_poll_events(struct wpl_engine *engine,
+                           void (*write)(void *user, const char *json, size_t len), void *user)
+{
+	struct wpl_events *first;
+	int lines = 0;
+
+	if (!engine || !write)
+		return wpl_fail(-EINVAL, "the engine or the writer is NULL");
+	WPL_EACH_SITE(engine, site)
+		lines += wpl_faults_write(site, write, user);
+	first = __atomic_load_n(&engine->events, __ATOMIC_ACQUIRE);
+	if (!first)
+		return lines;
+	/* One lock for all sites, since they share the modules' writers. */
+	if (pthread_mutex_lock(&first->output_lock))
+		return wpl_fail(-EBUSY, WPL_CALLED_BACK);
+	WPL_EACH_SITE(engine, site) {
+		struct wpl_events *events = __atomic_load_n(&site->events, __ATOMIC_ACQUIRE);
+
+		lines += events ? write_due(site, events, write, user) : 0;
+	}
+	pthread_mutex_unlock(&first->output_lock);
 	return lines;
 }

@@ -17,7 +17,7 @@ static struct wpl_chain *take_chain(struct wpl_lane *lane)
 		struct wpl_chain *chain = __atomic_load_n(&lane->engine->chain, __ATOMIC_ACQUIRE);
 		uint64_t *taken = &chain->uses[lane->view.index].taken;
 
-		/* With wpl_chain_publish(): either we see its new chain, or it sees our count. */
+		/* With wpl_chain_switch(): either we see its new chain, or it sees our count. */
 		__atomic_fetch_add(taken, 1, __ATOMIC_SEQ_CST);
 		if (__atomic_load_n(&lane->engine->chain, __ATOMIC_SEQ_CST) == chain)
 			return chain;
@@ -59,9 +59,11 @@ static void wpl_lane_submit(struct wpl_lane *lane, struct wpl_chain *chain, bool
 
 	item->chain = chain;
 	item->resumed = resumed;
+	item->opened_tsc = lane->rx.opened_tsc;
 	item->count = lane->list[item - lane->items].num_pkts = lane->rx.count;
 	item->first_frame = burst->first_frame = lane->rx.frames + 1;
 	burst->time_ns = item->time_ns;
+	burst->bin_bytes = wpl_load(&lane->engine->bin_bytes);
 	burst->generation = (uintptr_t)chain->generation_dev;
 	/* Release: the acquire after a team's poll of the gate then sees the whole burst. */
 	__atomic_store_n(&burst->gate.both, (uint64_t)stamp << 32 | WPL_STATUS_READY,
@@ -80,8 +82,11 @@ static void wpl_lane_submit(struct wpl_lane *lane, struct wpl_chain *chain, bool
 
 void wpl_lane_flush(struct wpl_lane *lane)
 {
-	if (lane->rx.count)
-		wpl_lane_submit(lane, take_chain(lane), false, WPL_TICK_NONE);
+	if (!lane->rx.count)
+		return;
+	if (lane->packed)
+		wpl_burst_pack(lane, wpl_lane_item(lane, lane->rx.head));
+	wpl_lane_submit(lane, take_chain(lane), false, WPL_TICK_NONE);
 }
 
 uint64_t wpl_lane_time_ns(const struct wpl_lane *lane)
@@ -90,7 +95,7 @@ uint64_t wpl_lane_time_ns(const struct wpl_lane *lane)
 	struct timespec now;
 
 	if (opts->clock)
-		return opts->clock(opts->user, lane->view.index);
+		return opts->clock(opts->user, lane->engine->first_lane + lane->view.index);
 	clock_gettime(CLOCK_REALTIME, &now);
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
@@ -108,10 +113,7 @@ void wpl_lane_poll(struct wpl_lane *lane, bool idle)
 {
 	if (lane->engine->streams)
 		fire_for_jobs(lane);
-	/* Small bursts may take half the list; past that the engine is busy, and they grow. */
-	if (lane->rx.count &&
-	    ((idle && lane->adaptive && wpl_lane_in_flight(lane) < lane->depth / 2) ||
-	     rte_rdtsc() - lane->rx.opened_tsc >= lane->delay_tsc))
+	if (wpl_burst_is_due(lane, idle))
 		wpl_lane_flush(lane);
 	else if (!lane->rx.count && lane->engine->frame.ticks)
 		wpl_lane_tick(lane, true);

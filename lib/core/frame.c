@@ -6,6 +6,7 @@
 #include <rte_random.h>
 
 #include "core/ports.h"
+#include "core/sites.h"
 
 /* On the GPU, teams share this many copies of each counter, so that a popular rule is no
  * bottleneck. */
@@ -80,7 +81,7 @@ uint32_t wpl_engine_mbufs_needed(const struct wpl_engine *engine)
 		in_lane += 2 * WPL_MAX_PORT_BURST +
 		           (holds_packets(engine) ? count_jobs(engine) : 0) +
 		           (engine->opts.lanes > 1 ? WPL_INBOX_PACKETS : 0);
-	return in_lane * engine->opts.lanes;
+	return in_lane * engine->opts.lanes * wpl_sites_of_pool(engine);
 }
 
 static bool rewrites_whole_packets(const struct wpl_engine *engine)
@@ -122,8 +123,6 @@ static void describe(struct wpl_engine *engine)
 		.event_bytes = rte_align32pow2((uint32_t)values[WPL_SET_EVENTS_KB]) * 1024,
 		.read_window = read_window_of(engine),
 		.poll_ahead = poll_ahead_of(engine),
-		.bin_bytes = wpl_bin_bytes(engine),
-		.schedule = wpl_bin_bytes(engine) ? WPL_SCHEDULE_BINS : WPL_SCHEDULE_NONE,
 		.ordered = engine->opts.ordered,
 		.long_verdicts = !wpl_has_ports(engine) || engine->opts.observe,
 		.ticks = wpl_count_stages(engine, WPL_MODULE_TICKS),
@@ -146,11 +145,12 @@ static int plan_blocks(struct wpl_engine *engine, uint32_t *blocks)
 	uint64_t asked = engine->values[WPL_SET_GPU_BLOCKS];
 	uint32_t kinds = frame->n_jobs ? 2 : 1;
 	bool heavy = frame->worker_bytes || rewrites_whole_packets(engine);
+	uint32_t shares = wpl_max(heavy ? 1 : 2, engine->gpu_sharers);
 	uint32_t least = 1 + kinds * frame->n_lanes;
-	uint32_t room = asked == WPL_SETTING_AUTO
-	                        ? wpl_min(wpl_max(engine->gpu_capacity / (heavy ? 1 : 2), least),
-	                                  engine->gpu_vacant)
-	                        : (uint32_t)asked;
+	uint32_t room =
+		asked == WPL_SETTING_AUTO
+			? wpl_min(wpl_max(engine->gpu_capacity / shares, least), engine->gpu_vacant)
+			: (uint32_t)asked;
 	uint32_t per_lane, teams;
 
 	if (room < least || room > engine->gpu_vacant)
@@ -227,6 +227,7 @@ int wpl_frame_create(struct wpl_engine *engine, uint32_t n_lcores, uint32_t *blo
 	int error;
 
 	describe(engine);
+	engine->bin_bytes = wpl_bin_bytes(engine);
 	*blocks = 0;
 	error = wpl_chain_plan(engine);
 	if (!error && engine->streams)

@@ -10,8 +10,6 @@
 
 #include "core/ports.h"
 
-#define ADAPTIVE_DELAY_US 50
-
 _Static_assert(sizeof(struct wpl_desc) == sizeof(struct rte_gpu_comm_pkt) &&
                        offsetof(struct wpl_desc, shape) == offsetof(struct rte_gpu_comm_pkt, size),
                "a descriptor is an entry of the list");
@@ -114,7 +112,6 @@ static int create_jobs(struct wpl_lane *lane)
 int wpl_lane_create(struct wpl_engine *engine, uint32_t index)
 {
 	struct wpl_lane *lane = rte_zmalloc("warpline", sizeof(*lane), _Alignof(struct wpl_lane));
-	uint64_t delay_us = engine->values[WPL_SET_MAX_DELAY_US];
 	int error;
 
 	if (!lane)
@@ -124,10 +121,6 @@ int wpl_lane_create(struct wpl_engine *engine, uint32_t index)
 	lane->view.index = index;
 	lane->depth = engine->frame.depth;
 	lane->burst_packets = engine->frame.burst_packets;
-	lane->adaptive = delay_us == WPL_SETTING_AUTO;
-	if (lane->adaptive)
-		delay_us = engine->opts.ordered ? 20 * ADAPTIVE_DELAY_US : ADAPTIVE_DELAY_US;
-	lane->delay_tsc = delay_us * rte_get_tsc_hz() / US_PER_S;
 	lane->ns_per_tsc = (double)NS_PER_S / (double)rte_get_tsc_hz();
 	lane->copy_room = rte_pktmbuf_data_room_size(engine->pools[0]) - RTE_PKTMBUF_HEADROOM;
 	lane->rx.link = WPL_NONE;
@@ -136,6 +129,8 @@ int wpl_lane_create(struct wpl_engine *engine, uint32_t index)
 	error = create_list(lane);
 	if (!error)
 		error = create_side_arrays(lane);
+	if (!error)
+		error = wpl_batching_create(lane);
 	if (!error && engine->frame.n_jobs)
 		error = create_jobs(lane);
 	if (!error && engine->n_attached)

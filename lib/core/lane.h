@@ -14,6 +14,7 @@
 #include <rte_mbuf.h>
 
 #include "core/engine.h"
+#include "core/pacer.h"
 
 /* Segments of chained packets in one burst. */
 #define WPL_MAX_SEGMENTS 1024u
@@ -27,6 +28,7 @@ struct wpl_item {
 	struct wpl_segment *segments;
 	struct wpl_chain *chain;
 	uint64_t time_ns;
+	uint64_t opened_tsc;
 	uint64_t first_frame;
 	uint64_t *frames; /* of resumed packets */
 	uint32_t count;
@@ -46,6 +48,7 @@ struct wpl_lane {
 	struct wpl_origin *origins; /* also on ports, for resumed packets */
 	struct wpl_held *held;      /* if a stage defers */
 	struct wpl_lane_io *io;     /* with ports */
+	uint8_t *packed;            /* if small packets may be copied together */
 	uint32_t depth;
 	uint32_t burst_packets;
 	uint32_t slice_bytes; /* most that a slice takes of its arena */
@@ -67,8 +70,10 @@ struct wpl_lane {
 		uint32_t ticked_head;
 		uint32_t final_rounds;
 		uint32_t launches;
-		uint32_t entered;     /* by the application: see door.h */
-		uint64_t empty_ports; /* named by an enqueue since the last packet */
+		struct wpl_pacer pacer; /* if there is a latency target */
+		uint32_t paced;         /* bursts that it has been told of */
+		uint32_t entered;       /* by the application: see door.h */
+		uint64_t empty_ports;   /* named by an enqueue since the last packet */
 		bool emptied;
 		const struct rte_mempool *pool; /* the last one found to be registered */
 		uint64_t attachment;            /* what its own mbufs have of WPL_ATTACHMENT */
@@ -134,6 +139,14 @@ uint64_t wpl_lane_time_ns(const struct wpl_lane *lane);
 void wpl_lane_send_tick(struct wpl_lane *lane, enum wpl_tick tick);
 /* Send held packets whose jobs are done through again. */
 void wpl_lane_resume(struct wpl_lane *lane);
+
+/* batching.c: the rx side too */
+
+int wpl_batching_create(struct wpl_lane *lane);
+/* Whether the item being filled should leave. `idle`: no more packets are waiting. */
+bool wpl_burst_is_due(struct wpl_lane *lane, bool idle);
+/* If the lane has `packed`: point the item's descriptors at copies of its small packets. */
+void wpl_burst_pack(struct wpl_lane *lane, struct wpl_item *item);
 
 /* ticks.c: the rx side too */
 

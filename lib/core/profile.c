@@ -3,7 +3,7 @@
 /* Reading the profile that dp/profile.h keeps. */
 #include <stdlib.h>
 
-#include "core/engine.h"
+#include "core/sites.h"
 
 struct listing {
 	const struct wpl_profile_cell *cells;
@@ -22,22 +22,44 @@ static void list(struct listing *listing, uint32_t part, const char *stage, cons
 	listing->count++;
 }
 
+struct wpl_profile_cell *wpl_profile_sum(struct wpl_engine *site)
+{
+	return (struct wpl_profile_cell *)wpl_sum_copies(
+		site, (const uint64_t *)site->frame.profile,
+		WPL_N_PARTS * sizeof(struct wpl_profile_cell) / sizeof(uint64_t));
+}
+
+static bool add_site(struct wpl_engine *site, struct wpl_profile_cell *sums)
+{
+	struct wpl_profile_cell *cells = wpl_profile_sum(site);
+
+	if (!cells)
+		return false;
+	for (uint32_t i = 0; i < WPL_N_PARTS; i++) {
+		sums[i].samples += cells[i].samples;
+		sums[i].ns += cells[i].ns;
+		sums[i].packets += cells[i].packets;
+		sums[i].warps += cells[i].warps;
+	}
+	free(cells);
+	return true;
+}
+
 int wpl_engine_profile(struct wpl_engine *engine, struct wpl_profile_part *parts, uint32_t max)
 {
 	WPL_CONTROL_CALL(engine);
-	struct listing listing = {NULL, parts, max, 0};
-	uint64_t *sums;
+	struct wpl_profile_cell sums[WPL_N_PARTS] = {{0}};
+	struct listing listing = {sums, parts, max, 0};
 
 	if (max && !parts)
 		return wpl_fail(-EINVAL, "no place for the profile");
-	sums = wpl_sum_copies(engine, (const uint64_t *)engine->frame.profile,
-	                      WPL_N_PARTS * sizeof(struct wpl_profile_cell) / sizeof(uint64_t));
-	if (!sums)
-		return wpl_fail(-ENOMEM, "out of memory");
-	listing.cells = (const struct wpl_profile_cell *)sums;
+	WPL_EACH_SITE(engine, site)
+		if (!add_site(site, sums))
+			return wpl_fail(-ENOMEM, "out of memory");
 	list(&listing, WPL_PART_OPEN, "engine", "open");
 	list(&listing, WPL_PART_FETCH, "engine", "fetch");
 	list(&listing, WPL_PART_DECODE, "engine", "decode");
+	list(&listing, WPL_PART_ORDER, "engine", "order");
 	for (uint32_t i = 0; i < engine->plan.n_steps; i++) {
 		const struct wpl_place *place = &engine->places[engine->plan.steps[i].place];
 
@@ -51,6 +73,5 @@ int wpl_engine_profile(struct wpl_engine *engine, struct wpl_profile_part *parts
 	list(&listing, WPL_PART_VERDICTS, "engine", "verdicts");
 	if (engine->frame.ticks)
 		list(&listing, WPL_PART_TICKS, "engine", "tick");
-	free(sums);
 	return (int)listing.count;
 }

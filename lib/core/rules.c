@@ -5,7 +5,7 @@
 
 #include <rte_gpudev.h>
 
-#include "core/engine.h"
+#include "core/sites.h"
 #include "dp/decode.h"
 
 struct wpl_place *wpl_find_place(struct wpl_engine *engine, const char *name)
@@ -29,8 +29,9 @@ struct wpl_build wpl_build_of(struct wpl_engine *engine, const struct wpl_rules 
 {
 	uint64_t ports = engine->opts.burst_ports;
 
-	for (uint32_t i = 0; i < engine->n_attached; i++)
-		ports |= (uint64_t)1 << engine->attached[i];
+	WPL_EACH_SITE(engine, site)
+		for (uint32_t i = 0; i < site->n_attached; i++)
+			ports |= (uint64_t)1 << site->attached[i];
 	return (struct wpl_build){
 		.engine = engine,
 		.stage = rules->module->name,
@@ -70,6 +71,11 @@ void wpl_rules_release(struct wpl_engine *engine, struct wpl_rules *rules)
 	if (!rules || --rules->users)
 		return;
 	wpl_rules_unload(engine, rules);
+	if (rules->origin) {
+		wpl_rules_release(engine->first_site, rules->origin);
+		free(rules);
+		return;
+	}
 	if (rules->compiled.host && rules->module->release)
 		rules->module->release(rules->compiled.host);
 	if (rules->compiled.image && rules->compiled.secret)
@@ -141,7 +147,7 @@ static int replace(struct wpl_engine *engine, struct wpl_rules *fresh[WPL_MAX_ST
 			engine->places[i].rules = fresh[i];
 	}
 	if (!error && engine->phase == WPL_RUNNING)
-		error = wpl_chain_publish(engine);
+		error = wpl_sites_publish(engine);
 	for (uint32_t i = 0; i < engine->n_places; i++) {
 		if (!fresh[i])
 			continue;

@@ -5,6 +5,7 @@
 
 #include "core/bypass.h"
 #include "core/door.h"
+#include "core/sites.h"
 
 #define WHY_BYTES 512
 /* For the kernel's blocks to start, and for a burst to end at the stop. */
@@ -19,7 +20,7 @@ static uint64_t deadline_ns(void)
 static int open_gpu(struct wpl_engine *engine, char *why)
 {
 	const struct wpl_kernel *kernel = engine->opts.catalog->kernel;
-	uint32_t index = (uint32_t)engine->values[WPL_SET_GPU_DEVICE];
+	uint32_t index = engine->gpu;
 	struct wpl_gpu_info info = {.size = sizeof(info)};
 	int error = wpl_gpu_describe(index, &info, why, WHY_BYTES);
 
@@ -51,7 +52,7 @@ static int open_device(struct wpl_engine *engine)
 
 	if (engine->kind != WPL_ENGINE_CPU) {
 		error = open_gpu(engine, why);
-		if (error && !chosen)
+		if (error && (!chosen || engine->has_gpu_pool))
 			return wpl_fail(error, "the %s engine cannot start: %s",
 			                wpl_engine_name(engine), why);
 		engine->kind = error ? WPL_ENGINE_CPU : WPL_ENGINE_GPU;
@@ -157,26 +158,55 @@ void wpl_run_release(struct wpl_engine *engine)
 	engine->device = NULL;
 }
 
-static int bring_up(struct wpl_engine *engine, const unsigned int *lcores, uint32_t n_lcores)
+/* All that takes memory. */
+static int furnish(struct wpl_engine *site, uint32_t *blocks)
 {
-	uint32_t blocks = 0;
-	int error = wpl_pools_register(engine);
+	struct wpl_chain *chain = NULL;
+	int error = wpl_pools_register(site);
 
 	if (!error)
-		error = wpl_frame_create(engine, n_lcores, &blocks);
+		error = wpl_frame_create(site, site->n_lcores, blocks);
 	if (!error)
-		error = wpl_events_create(engine);
+		error = wpl_events_create(site);
 	if (!error)
-		error = wpl_chain_prepare(engine);
+		error = wpl_chain_prepare(site);
 	if (!error)
-		error = wpl_chain_publish(engine);
+		error = wpl_chain_build(site, &chain);
 	if (!error)
-		error = wpl_bypass_create(engine);
-	if (!error && blocks)
-		error = engine->streams ? open_streams(engine) : launch_kernel(engine, blocks);
-	if (!error)
-		error = wpl_workers_launch(engine, lcores, n_lcores);
-	return error ? error : wpl_heartbeat_start(engine);
+		wpl_chain_switch(site, chain);
+	return error ? error : wpl_bypass_create(site);
+}
+
+/* No site reads a port until all have their kernels. */
+static int bring_up(struct wpl_engine *engine)
+{
+	int error = 0;
+
+	WPL_EACH_SITE(engine, site) {
+		uint32_t blocks = 0;
+
+		if (!error && site != engine) {
+			site->kind = engine->kind;
+			site->streams = engine->streams;
+			error = open_device(site);
+		}
+		if (error)
+			break;
+		site->phase = WPL_RUNNING;
+		wpl_site_announce(site);
+		error = wpl_ports_prepare(site);
+		if (!error)
+			error = furnish(site, &blocks);
+		if (!error && blocks)
+			error = site->streams ? open_streams(site) : launch_kernel(site, blocks);
+	}
+	WPL_EACH_SITE(engine, site) {
+		if (!error)
+			error = wpl_workers_launch(site, site->lcores, site->n_lcores);
+		if (!error)
+			error = wpl_heartbeat_start(site);
+	}
+	return error;
 }
 
 int wpl_engine_start(struct wpl_engine *engine, const unsigned int *lcores, uint32_t n_lcores)
@@ -195,18 +225,23 @@ int wpl_engine_start(struct wpl_engine *engine, const unsigned int *lcores, uint
 	for (uint32_t i = 0; !error && i < engine->n_places; i++)
 		error = wpl_rules_start(engine, engine->places[i].rules);
 	if (!error)
+		error = wpl_sites_create(engine, lcores, n_lcores);
+	if (!error)
 		error = open_device(engine);
-	if (error)
-		return error;
-
-	engine->phase = WPL_RUNNING;
-	error = bring_up(engine, lcores, n_lcores);
-	if (error) {
-		wpl_store(&engine->failed, 1);
-		halt(engine, WPL_QUIT);
-		wpl_run_release(engine);
+	if (!error)
+		error = bring_up(engine);
+	if (!error) {
+		wpl_store(&engine->open, 1);
+		return 0;
 	}
-	wpl_store(&engine->open, !error);
+	WPL_EACH_SITE(engine, site) {
+		if (site->phase != WPL_RUNNING)
+			continue;
+		wpl_store(&site->failed, 1);
+		halt(site, WPL_QUIT);
+	}
+	wpl_sites_destroy(engine);
+	wpl_run_release(engine);
 	return error;
 }
 
@@ -237,8 +272,6 @@ static int drain(struct wpl_engine *engine)
 	uint32_t retired = count_retired(engine);
 	int error;
 
-	wpl_doors_close(engine);
-	wpl_store(&engine->stopping, 1);
 	while (!(error = wpl_check_kernel(engine)) && !has_drained(engine)) {
 		if (retired != count_retired(engine)) {
 			retired = count_retired(engine);
@@ -256,27 +289,38 @@ static int drain(struct wpl_engine *engine)
 int wpl_engine_stop(struct wpl_engine *engine)
 {
 	WPL_CONTROL_CALL(engine);
-	int error, halted;
+	int first = 0;
 
 	if (engine->phase != WPL_RUNNING)
 		return engine->phase == WPL_STOPPED
 		               ? 0
 		               : wpl_fail(-EBUSY, "the engine has not started");
-	error = drain(engine);
-	halted = halt(engine, error ? WPL_ABORT : WPL_QUIT);
-	wpl_faults_log(engine);
-	return error ? error : halted;
+	wpl_doors_close(engine);
+	WPL_EACH_SITE(engine, site)
+		wpl_store(&site->stopping, 1);
+	WPL_EACH_SITE(engine, site) {
+		int error = drain(site), halted = halt(site, error ? WPL_ABORT : WPL_QUIT);
+
+		wpl_faults_log(site);
+		first = first ? first : error ? error : halted;
+	}
+	return first;
 }
 
 int wpl_engine_check(struct wpl_engine *engine)
 {
 	WPL_CONTROL_CALL(engine);
-	int error;
+	int error = 0;
 
-	wpl_faults_log(engine);
-	error = wpl_check_kernel(engine);
+	WPL_EACH_SITE(engine, site) {
+		wpl_faults_log(site);
+		error = error ? error : wpl_check_kernel(site);
+	}
 	if (error || engine->phase != WPL_RUNNING)
 		return error;
-	wpl_chain_reap(engine, false);
+	WPL_EACH_SITE(engine, site) {
+		wpl_chain_reap(site, false);
+		wpl_schedule_tune(site);
+	}
 	return wpl_stages_tend(engine);
 }

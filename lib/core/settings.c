@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "core/engine.h"
+#include "core/sites.h"
 #include "text/distance.h"
 
 /* The value of `schedule` is the width of its bins, or one of these. */
@@ -34,6 +34,12 @@ static const struct wpl_setting tunables[WPL_N_TUNABLES] = {
 	[WPL_SET_MAX_DELAY_US] = {"batch.max_delay_us", "adaptive",
                                   "or at this age (adaptive: when the ports are empty, or at 50)",
                                   NULL, 0, 1000000},
+	[WPL_SET_LATENCY_US] = {"batch.latency_us", "none",
+                                "bursts are as large as this target for their delay allows", NULL,
+                                1, 1000000},
+	[WPL_SET_TRANSFER] = {"transfer", "in-place",
+                              "small packets are copied together for the GPU (auto: under load)",
+                              "in-place|packed|auto", 0, 0},
 	[WPL_SET_DEPTH] = {"lane.depth", "auto",
                            "bursts that a lane has in flight, rounded up to a power of two", NULL,
                            2, WPL_MAX_DEPTH},
@@ -41,7 +47,10 @@ static const struct wpl_setting tunables[WPL_N_TUNABLES] = {
 	[WPL_SET_TX_RETRY_US] = {"tx.retry_us", "200",
                                  "how long a full tx queue is tried before packets are dropped",
                                  NULL, 0, 1000000},
-	[WPL_SET_GPU_DEVICE] = {"gpu.device", "0", "which GPU, in CUDA's order", NULL, 0, 63},
+	[WPL_SET_GPU_DEVICE] =
+		{"gpu.device", "auto",
+                 "GPUs in CUDA's order, with commas (auto: the nearest to each port)",
+                 WPL_SETTING_TEXT, 0, 0},
 	[WPL_SET_GPU_BLOCKS] = {"gpu.blocks", "auto", "thread blocks of the persistent kernel",
                                 NULL, 2, 65536},
 	[WPL_SET_GPU_STREAMS] = {"gpu.streams", "128", "CUDA streams of the gpu-streams engine",
@@ -108,6 +117,7 @@ static bool is_text(const struct wpl_setting *setting)
 static int parse(const struct wpl_setting *setting, const char *text, uint64_t *value)
 {
 	bool has_word = !isdigit((unsigned char)*setting->fallback);
+	uint32_t gpus[WPL_MAX_SITES];
 
 	if (setting == &tunables[WPL_SET_SCHEDULE]) {
 		if (parse_schedule(setting, text, value))
@@ -117,6 +127,11 @@ static int parse(const struct wpl_setting *setting, const char *text, uint64_t *
 			"schedule cannot be '%s': use auto, none, sort or bins:N (N from 1 to %u)",
 			text, WPL_MAX_FRAME_BYTES);
 	}
+	if (setting == &tunables[WPL_SET_GPU_DEVICE] && wpl_parse_gpus(text, gpus) < 0)
+		return wpl_fail(
+			-EINVAL,
+			"gpu.device cannot be '%s': use auto, or numbers from 0 to 63 with commas",
+			text);
 	if (is_text(setting)) {
 		*value = 0;
 		return 0;
@@ -262,6 +277,5 @@ uint32_t wpl_bin_bytes(const struct wpl_engine *engine)
 {
 	uint64_t value = engine->values[WPL_SET_SCHEDULE];
 
-	/* Ordering pays only for a stage in which one thread walks a payload. */
 	return value == WPL_SETTING_AUTO ? SCHEDULE_NONE : (uint32_t)value;
 }

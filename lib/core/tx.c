@@ -148,7 +148,8 @@ static void sort_results(struct wpl_lane *lane)
 	const struct wpl_engine_opts *opts = &lane->engine->opts;
 
 	if (opts->observe && lane->tx.n_results)
-		opts->observe(opts->user, lane->view.index, lane->tx.results, lane->tx.n_results);
+		opts->observe(opts->user, lane->engine->first_lane + lane->view.index,
+		              lane->tx.results, lane->tx.n_results);
 	for (; lane->tx.n_taken < lane->tx.n_results; lane->tx.n_taken++) {
 		const struct wpl_result *result = &lane->tx.results[lane->tx.n_taken];
 

@@ -115,7 +115,7 @@ static int work(void *argument)
 	struct wpl_engine *engine = worker->engine;
 	uint32_t idle_rounds = 0;
 
-	working_for = engine;
+	working_for = engine->first_site;
 	pthread_getcpuclockid(pthread_self(), &worker->cpu_clock);
 	for (;;) {
 		bool worked = receive(worker);

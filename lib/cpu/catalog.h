@@ -65,6 +65,7 @@ static bool wpl_cpu_serve_slice(const struct wpl_cpu_team *team, const struct wp
 	team->slice->generation = (struct wpl_generation *)burst->generation;
 	team->slice->time_ns = burst->time_ns;
 	team->slice->first_frame = burst->first_frame;
+	team->slice->bin_bytes = burst->bin_bytes;
 	wpl_cpu_open_packets(&ctx, frame->arenas + (size_t)team->index * WPL_ARENA_BYTES);
 	wpl_slice_serve(&ctx);
 	return true;

@@ -17,6 +17,7 @@
 	X(RECEIVED, "received", TOTAL, "packets taken from the ports or the application") \
 	X(RX_TOO_LONG, "rx.too_long", DROPPED, "longer, or in more segments, than a burst holds") \
 	X(RX_COPIED, "rx.copied", OTHER, "packets copied because their pool is not registered") \
+	X(RX_PACKED, "rx.packed", OTHER, "small packets that were copied together for the GPU") \
 	X(NO_MBUF, "pool.empty", DROPPED, "no mbuf for a packet that had to be copied") \
 	X(TX_FULL, "tx.full", DROPPED, "the port's queue stayed full") \
 	X(TX_NO_PORT, "tx.no_port", DROPPED, "sent to no port, or to one that is not attached") \

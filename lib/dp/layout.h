@@ -119,6 +119,7 @@ struct WPL_ALIGNED(128) wpl_burst {
 	uint64_t generation; /* device address */
 	uint64_t time_ns;
 	uint64_t first_frame;
+	uint64_t bin_bytes; /* of the schedule. 0: arrival order; 1: sorted */
 	/* Written by the data path, for each slice. */
 	uint32_t spilled[WPL_MAX_SLICES];     /* bytes */
 	uint32_t events_head[WPL_MAX_SLICES]; /* its events all lie before this */
@@ -273,11 +274,6 @@ struct wpl_lane_view {
 	uint32_t index;
 };
 
-enum wpl_schedule {
-	WPL_SCHEDULE_NONE,
-	WPL_SCHEDULE_BINS
-};
-
 /* One slice or job in so many is timed: a prime, so as not to keep step with the ticks. */
 #define WPL_PROFILE_EVERY 251u
 #define WPL_WARP 32u
@@ -286,6 +282,7 @@ enum wpl_part {
 	WPL_PART_OPEN,
 	WPL_PART_FETCH,
 	WPL_PART_DECODE,
+	WPL_PART_ORDER,
 	WPL_PART_VERDICTS,
 	WPL_PART_TICKS,
 	/* One of each for each stage. */
@@ -353,11 +350,9 @@ struct wpl_frame {
 	uint32_t fast_bytes;
 	uint32_t job_bytes;
 	uint32_t worker_bytes;
-	uint32_t bin_bytes;  /* sorting is by bins one byte wide */
 	uint32_t first_team; /* of a burst's launch, */
 	uint32_t lane;       /* and its lane */
 	uint8_t errand;
-	uint8_t schedule;
 	bool ordered;
 	bool long_verdicts;
 	bool forward_on_fault;
@@ -386,6 +381,7 @@ struct wpl_slice {
 	struct wpl_generation *generation;
 	uint64_t time_ns;
 	uint64_t first_frame;
+	uint64_t bin_bytes;
 	uint32_t number; /* in its lane */
 	uint32_t item;   /* of the list */
 	uint32_t first;  /* its first packet's index in the burst */

@@ -124,7 +124,7 @@ WPL_DP void wpl_schedule(const struct wpl_ctx *ctx)
 		uint32_t next = wpl_min(wpl_max(pkt->next, ctx->stage_index), WPL_MAX_STAGES);
 
 		/* 5 bits of stage, 19 of length and 8 of index. */
-		slice->keys[i] = next << 27 | pkt->len / ctx->frame->bin_bytes << 8 | i;
+		slice->keys[i] = next << 27 | pkt->len / (uint32_t)slice->bin_bytes << 8 | i;
 	}
 	wpl_sync();
 	wpl_sort_keys(slice);

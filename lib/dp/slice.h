@@ -260,8 +260,10 @@ WPL_DP void wpl_slice_serve(struct wpl_ctx *ctx)
 		ctx->stage = &generation->stages[ctx->stage_index];
 		if (generation->n_paths && ctx->stage_index)
 			wpl_slice_route(ctx);
-		if (ctx->frame->schedule != WPL_SCHEDULE_NONE)
+		if (ctx->slice->bin_bytes) {
 			wpl_schedule(ctx);
+			wpl_profile_mark(ctx, WPL_PART_ORDER);
+		}
 		wpl_profile_count(ctx);
 		wpl_stage_run(ctx);
 		wpl_sync();

@@ -16,6 +16,7 @@ lib_sources += files(
   'l2/named_ports.c',
   'monitor/monitor.c',
   'monitor/monitor_json.c',
+  'monitor/monitor_merge.c',
   'monitor/monitor_rank.c',
   'monitor/monitor_sample.c',
   'openflow/openflow.c',

@@ -24,6 +24,8 @@ tests += {'file': files('test_control.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_jobs.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_rewrite.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_ports.c'), 'engine': true, 'deps': rings}
+tests += {'file': files('test_placement.c')}
+tests += {'file': files('test_tuning.c')}
 tests += {'file': files('test_gpu_pool.c'), 'engine': true, 'deps': rings}
 tests += {'file': files('test_bursts.c'), 'engine': true, 'deps': probe}
 tests += {
@@ -31,3 +33,5 @@ tests += {
   'engine': true,
   'deps': cc.find_library('rte_net_ring', dirs: dpdk.get_variable(pkgconfig: 'libdir')),
 }
+tests += {'file': files('test_batching.c'), 'engine': true, 'deps': rings}
+tests += {'file': files('test_sites.c'), 'engine': true, 'deps': rings}

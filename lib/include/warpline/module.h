@@ -209,6 +209,12 @@ int wpl_build_read_state(const struct wpl_build *build, uint32_t lane, size_t of
  */
 int wpl_build_read_image(const struct wpl_build *build, size_t offset, void *to, size_t bytes);
 
+/*
+ * In `report`, on a copy of its `build`: have the two calls above read from the engine's next GPU.
+ * False after the last. A module with `edit` or `tend` keeps its engine on one.
+ */
+bool wpl_build_next_site(struct wpl_build *build);
+
 /* These bytes of the image have changed. */
 void wpl_edit_touch(struct wpl_edit *edit, size_t offset, size_t bytes);
 

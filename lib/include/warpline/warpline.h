@@ -112,6 +112,12 @@ struct wpl_engine_opts {
 	 * N leaves by N ^ 1.
 	 */
 	uint64_t burst_ports;
+	/*
+	 * The most GPUs that the attached ports may be shared out over. Default 1. Each GPU gets
+	 * `lanes` lanes, so the callbacks then see lane numbers up to `lanes` times this.
+	 */
+	uint32_t max_gpus;
+	uint32_t reserved; /* zero */
 };
 
 struct wpl_port_opts {

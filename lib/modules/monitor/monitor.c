@@ -158,6 +158,34 @@ static int parse_request(const struct wpl_build *build, const char *request,
 	return error;
 }
 
+/* Of all the engine's GPUs. */
+static int gather(const struct wpl_build *build, const struct wpl_compiled *stage,
+                  const struct wpl_monitor_sample *earlier, struct wpl_monitor_sample *sample)
+{
+	struct wpl_monitor_sample *parts;
+	struct wpl_build site = *build;
+	uint32_t n_parts = 1;
+	int error = 0;
+
+	while (wpl_build_next_site(&site))
+		n_parts++;
+	if (n_parts == 1)
+		return wpl_monitor_sample_take(build, stage->image, sample);
+	*sample = (struct wpl_monitor_sample){0};
+	parts = calloc(n_parts, sizeof(*parts));
+	if (!parts)
+		return -ENOMEM;
+	site = *build;
+	for (uint32_t i = 0; !error && i < n_parts; i++, wpl_build_next_site(&site))
+		error = wpl_monitor_sample_take(&site, stage->image, &parts[i]);
+	if (!error)
+		error = wpl_monitor_merge(parts, n_parts, earlier, sample);
+	while (n_parts)
+		wpl_monitor_sample_free(&parts[--n_parts]);
+	free(parts);
+	return error;
+}
+
 static int take_sample(const struct wpl_build *build, struct wpl_compiled *stage)
 {
 	struct monitor *monitor = stage->host;
@@ -165,7 +193,7 @@ static int take_sample(const struct wpl_build *build, struct wpl_compiled *stage
 
 	wpl_monitor_sample_free(&monitor->before);
 	monitor->before = monitor->now;
-	error = wpl_monitor_sample_take(build, stage->image, &monitor->now);
+	error = gather(build, stage, &monitor->before, &monitor->now);
 	if (error)
 		wpl_monitor_sample_free(&monitor->now);
 	return error;
@@ -185,7 +213,7 @@ static int answer(const struct wpl_build *build, struct wpl_compiled *stage, con
 		query.now = &monitor->now;
 		query.before = monitor->before.taken_ns ? &monitor->before : NULL;
 	} else if (!error) {
-		error = wpl_monitor_sample_take(build, stage->image, &fresh);
+		error = gather(build, stage, &(struct wpl_monitor_sample){0}, &fresh);
 	}
 	if (!error && !wpl_monitor_write(&query, out))
 		error = -ENOMEM;

@@ -38,6 +38,9 @@ struct wpl_monitor_sample {
 /* `sample` is to be freed also after a failure. */
 int wpl_monitor_sample_take(const struct wpl_build *build, const struct wpl_monitor_image *image,
                             struct wpl_monitor_sample *sample);
+/* Likewise, the sum of `parts`. The entries of `earlier`, which may be empty, keep their places. */
+int wpl_monitor_merge(const struct wpl_monitor_sample *parts, uint32_t n_parts,
+                      const struct wpl_monitor_sample *earlier, struct wpl_monitor_sample *sample);
 void wpl_monitor_sample_free(struct wpl_monitor_sample *sample);
 
 /* A host's address, or one end of a conversation. */

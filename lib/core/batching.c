@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The rx side's choices about a burst: when it leaves, and whether its packets are packed. */
+#include <rte_cycles.h>
+#include <rte_memcpy.h>
+
+#include "core/lane.h"
+
+#define ADAPTIVE_DELAY_US 50
+#define LINE_BYTES 64u
+#define MOST_PACKED_BYTES (2 * LINE_BYTES)
+#define PREFETCH_AHEAD 8u
+
+/* In the order of the setting's choices. */
+enum transfer {
+	IN_PLACE,
+	PACKED,
+	PACKED_WHEN_CROWDED
+};
+
+static uint64_t tsc_of(uint64_t us)
+{
+	return us * rte_get_tsc_hz() / US_PER_S;
+}
+
+int wpl_batching_create(struct wpl_lane *lane)
+{
+	struct wpl_engine *engine = lane->engine;
+	uint64_t delay_us = engine->values[WPL_SET_MAX_DELAY_US];
+	uint64_t target_us = engine->values[WPL_SET_LATENCY_US];
+
+	lane->adaptive = delay_us == WPL_SETTING_AUTO;
+	if (lane->adaptive)
+		delay_us = engine->opts.ordered ? 20 * ADAPTIVE_DELAY_US : ADAPTIVE_DELAY_US;
+	lane->delay_tsc = tsc_of(delay_us);
+	if (target_us != WPL_SETTING_AUTO && !engine->opts.ordered)
+		lane->rx.pacer = wpl_pacer_start(tsc_of(target_us), lane->burst_packets);
+
+	/* A stage that rewrites would change the copy. */
+	if (engine->values[WPL_SET_TRANSFER] == IN_PLACE || lane->view.spill ||
+	    engine->has_gpu_pool)
+		return 0;
+	lane->packed = wpl_host_alloc(engine, (size_t)lane->depth * lane->burst_packets *
+	                                              MOST_PACKED_BYTES);
+	return lane->packed ? 0 : -ENOMEM;
+}
+
+/* Small bursts may take half the list; past that the engine is busy, and they grow. */
+static bool is_crowded(const struct wpl_lane *lane)
+{
+	return wpl_lane_in_flight(lane) >= lane->depth / 2;
+}
+
+/* Tell the pacer of the bursts that have been sent, unless their items are in use again. */
+static void note_sent(struct wpl_lane *lane)
+{
+	uint32_t tail = wpl_load(&lane->tx.tail);
+
+	if (lane->rx.head - lane->rx.paced > lane->depth)
+		lane->rx.paced = lane->rx.head - lane->depth;
+	for (; lane->rx.paced != tail; lane->rx.paced++) {
+		const struct wpl_item *item = wpl_lane_item(lane, lane->rx.paced);
+
+		if (item->count)
+			wpl_pacer_note(&lane->rx.pacer, rte_rdtsc() - item->opened_tsc,
+			               is_crowded(lane));
+	}
+}
+
+static bool is_due_by_pacer(struct wpl_lane *lane, bool idle)
+{
+	const struct wpl_pacer *pacer = &lane->rx.pacer;
+	uint64_t age = rte_rdtsc() - lane->rx.opened_tsc, longest = lane->delay_tsc;
+
+	note_sent(lane);
+	if (lane->adaptive) {
+		longest = RTE_MIN(longest, pacer->target / 2);
+		longest = RTE_MAX(longest, pacer->delay);
+	}
+	return lane->rx.count && (lane->rx.count >= pacer->packets || age >= longest ||
+	                          (idle && age >= pacer->delay && !is_crowded(lane)));
+}
+
+bool wpl_burst_is_due(struct wpl_lane *lane, bool idle)
+{
+	if (lane->rx.pacer.target)
+		return is_due_by_pacer(lane, idle);
+	return lane->rx.count && ((idle && lane->adaptive && !is_crowded(lane)) ||
+	                          rte_rdtsc() - lane->rx.opened_tsc >= lane->delay_tsc);
+}
+
+/*
+ * Neighbours in the copy share the link's requests, and the GPU's translation of their addresses.
+ * The copy costs the lcore time, which it has to spare when the list is crowded.
+ */
+void wpl_burst_pack(struct wpl_lane *lane, struct wpl_item *item)
+{
+	uint8_t *to = lane->packed + wpl_lane_side(lane, item) * MOST_PACKED_BYTES;
+	uint32_t count = lane->rx.count, packed = 0;
+
+	if (lane->engine->values[WPL_SET_TRANSFER] == PACKED_WHEN_CROWDED && !is_crowded(lane))
+		return;
+	for (uint32_t i = 0; i < count; i++) {
+		struct wpl_desc *desc = &item->descs[i];
+		uint32_t len = desc->shape & WPL_DESC_LEN_MASK;
+
+		if (i + PREFETCH_AHEAD < count &&
+		    (desc[PREFETCH_AHEAD].shape & WPL_DESC_LEN_MASK) <= MOST_PACKED_BYTES)
+			rte_prefetch0((const void *)desc[PREFETCH_AHEAD].addr);
+		if (!len || len > MOST_PACKED_BYTES ||
+		    (desc->shape >> WPL_DESC_FLAGS_SHIFT & WPL_DESC_FLAGS_MASK))
+			continue;
+		rte_memcpy(to, (const void *)desc->addr, len);
+		desc->addr = (uintptr_t)to;
+		to += RTE_ALIGN_CEIL(len, LINE_BYTES);
+		packed++;
+	}
+	wpl_tally(&lane->rx.counts[WPL_C_RX_PACKED], packed);
+}
