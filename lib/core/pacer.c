@@ -25,7 +25,8 @@ static void adjust(struct wpl_pacer *pacer)
 	/* Aimed below the target, which the next round's worst would otherwise often pass. */
 	uint64_t aim = pacer->target - pacer->target / 8;
 
-	if (pacer->crowded > pacer->bursts / 2) {
+	if (pacer->crowded > pacer->bursts / 2 ||
+	    (pacer->worst < aim && pacer->packets < pacer->most_packets)) {
 		grow(pacer);
 	} else if (pacer->worst > pacer->target && pacer->delay) {
 		pacer->delay -= RTE_MIN(pacer->delay, pacer->worst - aim);
@@ -33,8 +34,6 @@ static void adjust(struct wpl_pacer *pacer)
 		if (pacer->packets > LEAST_PACKETS)
 			pacer->packets =
 				RTE_MAX(pacer->packets - pacer->packets / 4, LEAST_PACKETS);
-	} else if (pacer->worst < aim && pacer->packets < pacer->most_packets) {
-		grow(pacer);
 	} else if (pacer->worst < aim) {
 		pacer->delay = RTE_MIN(pacer->delay + (aim - pacer->worst) / 4, aim);
 	}
