@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include <rte_bitops.h>
 #include <rte_common.h>
 
 /* Threads that meet a table's end each hold a slot for a moment, and one must stay empty. */
