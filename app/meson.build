@@ -60,5 +60,5 @@ executable(
   'main.c',
   dependencies: [program, warpline],
   install: true,
-  install_rpath: get_option('prefix') / get_option('libdir'),
+  install_rpath: get_option('prefix') == '/usr' ? '' : get_option('prefix') / get_option('libdir'),
 )

@@ -15,5 +15,6 @@ if get_option('tests')
   if have_cuda
     guard_sources += custom_target('guard_kernel', input: 'module/kernel.cu', kwargs: cuda_object)
   endif
-  executable('guard-example', guard_sources, dependencies: warpline_internal)
+  # A test compiles its kernel anyway, and once is enough.
+  executable('guard-example', guard_sources, dependencies: warpline_internal, build_by_default: not have_cuda)
 endif

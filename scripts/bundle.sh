@@ -151,6 +151,7 @@ fi
 
 if $do_build; then
 	"$root/scripts/build.sh" "${build_options[@]}"
+	[[ ! -x $build/examples/forwarder-example ]] || ninja -C "$build" examples/guard-example
 fi
 # shellcheck source=scripts/deps.sh
 source "$root/scripts/deps.sh"

@@ -25,6 +25,7 @@ test_packages=(
 	ethtool
 	iproute2
 	iputils-ping
+	make
 	openvswitch-switch
 	nfdump
 	python3

@@ -61,7 +61,10 @@ def pkg_config(*args):
 
 def example(folder, program):
     if BUNDLE or SANITIZED:
-        return BUILD / "examples" / f"{program}-example"
+        built = BUILD / "examples" / f"{program}-example"
+        if not built.exists():
+            raise unittest.SkipTest(f"{built.name} was not built")
+        return built
     copy = Path(WORK.name, "examples")
     if not copy.exists():
         shutil.copytree(prefix() / "share/warpline/examples", copy)
