@@ -72,6 +72,28 @@ static json_t *pair(const char *first, json_int_t one, const char *second, json_
 	return must(json_pack("{sI sI}", first, one, second, two));
 }
 
+static void write_record(struct outputs *outputs, json_t *record)
+{
+	char *line = must(json_dumps(must(record), JSON_COMPACT));
+
+	output_line(&outputs->events, line, strlen(line));
+	output_flush(&outputs->events);
+	free(line);
+	json_decref(record);
+}
+
+void event_types_write_link(struct outputs *outputs, uint16_t port, bool up)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	write_record(outputs, json_pack("{so ss s{ss si}}", "timestamp",
+	                                timestamp((uint64_t)now.tv_sec * NS_PER_SECOND +
+	                                          (uint64_t)now.tv_nsec),
+	                                "event_type", "fault", "fault", "event",
+	                                up ? "link_up" : "link_down", "port", port));
+}
+
 /* Suricata's names for what both count, and then all of our counters. */
 void event_types_write_stats(struct outputs *outputs, const struct stats *stats, uint64_t time_ns)
 {
@@ -82,8 +104,7 @@ void event_types_write_stats(struct outputs *outputs, const struct stats *stats,
 	                     value(stats, "ids.rules_refused"));
 	json_t *transactions = pair("http", value(stats, "ids.http_transactions"), "tls",
 	                            value(stats, "ids.tls_handshakes"));
-	json_t *counters = must(json_object()), *all = must(json_object()), *record;
-	char *line;
+	json_t *counters = must(json_object()), *all = must(json_object());
 
 	for (uint32_t i = 0; i < stats->count; i++) {
 		const struct stat_entry *entry = &stats->entries[i];
@@ -104,11 +125,6 @@ void event_types_write_stats(struct outputs *outputs, const struct stats *stats,
 		json_pack("{sI s[o]}", "alert", (json_int_t)outputs->alerts, "engines", rules));
 	json_object_set_new(all, "app_layer", json_pack("{so}", "tx", transactions));
 	json_object_set_new(all, "warpline", counters);
-	record = must(json_pack("{so ss so}", "timestamp", timestamp(time_ns), "event_type",
-	                        "stats", "stats", all));
-	line = must(json_dumps(record, JSON_COMPACT));
-	output_line(&outputs->events, line, strlen(line));
-	output_flush(&outputs->events);
-	free(line);
-	json_decref(record);
+	write_record(outputs, json_pack("{so ss so}", "timestamp", timestamp(time_ns), "event_type",
+	                                "stats", "stats", all));
 }

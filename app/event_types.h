@@ -31,4 +31,7 @@ int event_types_set(uint32_t types, struct wpl_engine *engine);
 /* Add a stats record to the events. */
 void event_types_write_stats(struct outputs *outputs, const struct stats *stats, uint64_t time_ns);
 
+/* Add a record of a link that has just changed. */
+void event_types_write_link(struct outputs *outputs, uint16_t port, bool up);
+
 #endif

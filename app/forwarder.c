@@ -111,7 +111,7 @@ static void record_stats(struct forwarder *forwarder)
 
 enum status forwarder_stop(struct forwarder *forwarder)
 {
-	int error = wpl_engine_stop(forwarder->engine);
+	int error = faults_stop_engine(forwarder->engine);
 	enum status status = error == 0 ? STATUS_OK : engine_failure(forwarder->engine, error);
 	struct stats stats = forwarder_stats(forwarder);
 
@@ -130,6 +130,7 @@ enum status forwarder_poll(struct forwarder *forwarder)
 {
 	uint64_t periods = (clock_ms() - forwarder->outputs.opened_ms) / EVENT_STATS_PERIOD_MS;
 
+	faults_watch_links(&forwarder->links, &forwarder->ports, &forwarder->outputs);
 	if (!forwarder->running)
 		return STATUS_OK;
 	outputs_take_events(&forwarder->outputs, forwarder->engine);

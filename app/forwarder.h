@@ -7,6 +7,7 @@
 #ifndef APP_FORWARDER_H
 #define APP_FORWARDER_H
 
+#include "faults.h"
 #include "outputs.h"
 #include "port_stats.h"
 #include "recorder.h"
@@ -15,6 +16,7 @@
 struct forwarder {
 	const struct options *options;
 	struct ports ports;
+	struct links links;
 	struct outputs outputs;
 	struct recorder *recorder;
 	FILE *console; /* for people: standard output, unless an output has it */

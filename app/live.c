@@ -111,6 +111,10 @@ static enum status run_in_eal(struct forwarder *forwarder)
 	forwarder_free(forwarder);
 	status = first_failure(status, recorder_close(forwarder->recorder));
 	status = first_failure(status, outputs_close(&forwarder->outputs));
+	if (faults_lcore_is_stuck()) {
+		ports_close_devices(&forwarder->ports);
+		return STATUS_FAILED;
+	}
 	ports_close(&forwarder->ports);
 	rte_eal_cleanup();
 	return status;

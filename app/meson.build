@@ -13,6 +13,7 @@ app_sources = files(
   'doctor.c',
   'eal.c',
   'event_types.c',
+  'faults.c',
   'feeder.c',
   'forwarder.c',
   'help.c',

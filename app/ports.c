@@ -185,7 +185,7 @@ enum status ports_attach(const struct ports *ports, const struct options *option
 	return error == 0 ? STATUS_OK : engine_failure(engine, error);
 }
 
-void ports_close(struct ports *ports)
+void ports_close_devices(struct ports *ports)
 {
 	uint16_t id;
 
@@ -195,5 +195,10 @@ void ports_close(struct ports *ports)
 	pools_unmap(ports);
 	RTE_ETH_FOREACH_DEV(id)
 		rte_eth_dev_close(id);
+}
+
+void ports_close(struct ports *ports)
+{
+	ports_close_devices(ports);
 	pools_free(ports);
 }

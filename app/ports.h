@@ -49,6 +49,9 @@ enum status ports_attach(const struct ports *ports, const struct options *option
 /* Close every port that the EAL has, and free the pools. No engine may be left. */
 void ports_close(struct ports *ports);
 
+/* The same, but the pools stay. */
+void ports_close_devices(struct ports *ports);
+
 /* How many mbufs the longest frame takes. */
 static inline uint32_t ports_segments(const struct ports *ports)
 {

@@ -80,7 +80,7 @@ find_drivers() {
 add_programs() {
 	local file tool
 
-	for file in "$build"/{app,bench,examples,test,test/proto}/*; do
+	for file in "$build"/{app,bench,examples,test,test/faults,test/proto}/*; do
 		if [[ -f $file && -x $file ]]; then
 			add_program "$file" "build/${file#"$build"/}"
 		fi

@@ -14,7 +14,17 @@ scene = declare_dependency(
   dependencies: [rings, simulated_gpu],
 )
 
+executable(
+  'warpline-hanging',
+  files('hanging.c', '../../app/main.c'),
+  dependencies: [program, warpline_internal],
+  link_args: '-Wl,--wrap=wpl_engine_create',
+)
+
 # ../meson.build explains the keys.
 tests += {'file': files('test_stalls.c'), 'engine': true, 'deps': scene}
 tests += {'file': files('test_crash.c'), 'engine': true, 'deps': scene}
 tests += {'file': files('test_false_alarms.c'), 'engine': true, 'deps': scene}
+tests += {'file': files('test_overload.c'), 'engine': true, 'deps': rings}
+tests += {'file': files('test_program_faults.py'), 'engine': true}
+tests += {'file': files('test_surroundings.py'), 'engine': true}
