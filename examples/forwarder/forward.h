@@ -20,20 +20,24 @@ struct forwarder {
 	struct rte_mbuf *waiting[FORWARD_RX];
 };
 
+static inline int forward_offer(struct forwarder *f)
+{
+	int taken = wpl_engine_enqueue(f->engine, f->lane, f->side, f->waiting + f->first,
+	                               f->end - f->first);
+
+	f->first += RTE_MAX(taken, 0);
+	return taken;
+}
+
 /* What a full lane does not take waits here, and meanwhile the ports are not read. */
 static inline int forward_in(struct forwarder *f)
 {
-	int taken;
-
 	if (f->first == f->end) {
 		f->side ^= 1;
 		f->first = 0;
 		f->end = rte_eth_rx_burst(f->ports[f->side], f->lane, f->waiting, FORWARD_RX);
 	}
-	taken = wpl_engine_enqueue(f->engine, f->lane, f->side, f->waiting + f->first,
-	                           f->end - f->first);
-	f->first += RTE_MAX(taken, 0);
-	return taken;
+	return forward_offer(f);
 }
 
 static inline int forward_out(const struct forwarder *f)
@@ -63,9 +67,7 @@ static inline int forward_out(const struct forwarder *f)
 static inline int forward_rest(struct forwarder *f)
 {
 	while (f->first < f->end || wpl_engine_pending(f->engine, f->lane))
-		if ((f->first < f->end ? forward_in(f) : wpl_engine_flush(f->engine, f->lane)) <
-		            0 ||
-		    forward_out(f) < 0 || wpl_engine_check(f->engine))
+		if (forward_offer(f) < 0 || forward_out(f) < 0 || wpl_engine_check(f->engine))
 			return -1;
 	return 0;
 }
