@@ -10,6 +10,7 @@
 #include <warpline/module.h>
 
 #include "chain_image.h"
+#include "core/image.h"
 
 extern const struct wpl_module wpl_filter_module;
 
@@ -45,9 +46,8 @@ static int add_filter(const struct wpl_build *build, const char *expression, uin
 	inner.n_args = 1;
 	error = wpl_filter_module.compile(&inner, &filter);
 	if (!error)
-		image = realloc(out->image, at + filter.image_bytes);
+		image = wpl_image_grow(out->image, out->image_bytes, at + filter.image_bytes);
 	if (image) {
-		memset((uint8_t *)image + out->image_bytes, 0, at - out->image_bytes);
 		memcpy((uint8_t *)image + at, filter.image, filter.image_bytes);
 		((struct wpl_chain_image *)image)->filters[index] = (uint32_t)at;
 		out->image = image;
@@ -74,7 +74,7 @@ static int compile(const struct wpl_build *build, struct wpl_compiled *out)
 	if (!build->n_args || build->n_args > WPL_MAX_PATHS)
 		return wpl_build_error(build, NULL, 0, "give from 1 to %u chains", WPL_MAX_PATHS);
 	out->host = names = calloc(build->n_args + 1, sizeof(*names));
-	out->image = calloc(1, sizeof(struct wpl_chain_image));
+	out->image = wpl_image_grow(NULL, 0, sizeof(struct wpl_chain_image));
 	if (!names || !out->image)
 		return -ENOMEM;
 	out->image_bytes = sizeof(struct wpl_chain_image);

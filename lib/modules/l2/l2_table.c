@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/image.h"
+
 #define MIN_FILTER_BITS 128u
 
 /* What all filters together can hold: enough beyond the table's room that they seldom move. */
@@ -39,7 +41,7 @@ bool wpl_l2_table_init(struct wpl_l2_table *table, enum wpl_l2_lookup lookup, do
 		                 32;
 	slots_at = sizeof(*table->image) + table->n_words * sizeof(uint32_t);
 	table->image_bytes = slots_at + n_slots * sizeof(uint64_t);
-	table->image = calloc(1, table->image_bytes);
+	table->image = wpl_image_grow(NULL, 0, table->image_bytes);
 	table->uses = calloc(table->n_words + 1, 32);
 	if (!table->image || !table->uses)
 		return false;
