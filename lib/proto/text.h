@@ -190,7 +190,7 @@ WPL_DP_CALL void wpl_copy_long(uint8_t *to, const uint8_t *from, uint32_t len)
 /* No barrier follows. */
 WPL_DP void wpl_copy_bytes(uint8_t *to, const uint8_t *from, uint32_t len)
 {
-	if (WPL_GROUP == 1)
+	if (WPL_GROUP == 1 && len) /* a ghost's bytes are NULL */
 		memcpy(to, from, len);
 	else if (len > WPL_GROUP)
 		wpl_copy_long(to, from, len);
