@@ -62,6 +62,25 @@ add_project_arguments(
   language: 'c',
 )
 
+if get_option('fuzz')
+  add_project_arguments(
+    '-fsanitize=address,undefined,fuzzer-no-link',
+    # It objects to NULL + 0, which the empty packets of ticks give, and which C++ defines.
+    '-fno-sanitize=pointer-overflow',
+    '-fno-sanitize-recover=all',
+    '-fprofile-instr-generate',
+    '-fcoverage-mapping',
+    '-gline-tables-only',
+    '-D__SANITIZE_ADDRESS__', # as gcc does by itself
+    language: 'c',
+  )
+  add_project_link_arguments(
+    '-fsanitize=address,undefined',
+    '-fprofile-instr-generate',
+    language: 'c',
+  )
+endif
+
 public_include = include_directories('lib/include')
 internal_include = include_directories('lib', 'lib/include', '.')
 

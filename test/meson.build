@@ -58,6 +58,8 @@ if support_sources.length() > 0
   )
 endif
 
+subdir('fuzz')
+
 # scripts/run_tests.py works from this list, so that a bundle needs no Meson.
 manifest = []
 foreach entry : tests

@@ -20,6 +20,15 @@
 
 #include "core/device.h"
 
+/* A mapping has no red zones of its own. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#define GUARD_BYTES 4096
+#else
+#define ASAN_POISON_MEMORY_REGION(at, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(at, bytes) ((void)0)
+#endif
+
 #define MAP_FROM_BYTES ((size_t)128 << 10)
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
@@ -57,15 +66,18 @@ static int block_fill(struct block *block, size_t bytes, size_t align)
 	if (block->mapping == MAP_FAILED)
 		return -ENOMEM;
 	block->start = RTE_PTR_ALIGN_CEIL(block->mapping, align);
+	ASAN_POISON_MEMORY_REGION((char *)block->start + bytes, GUARD_BYTES);
 	return 0;
 }
 
 static void block_destroy(struct block *block)
 {
-	if (block->mapping)
+	if (block->mapping) {
+		ASAN_UNPOISON_MEMORY_REGION((char *)block->start + block->bytes, GUARD_BYTES);
 		munmap(block->mapping, block->mapping_bytes);
-	else
+	} else {
 		free(block->start);
+	}
 	free(block);
 }
 

@@ -240,4 +240,5 @@ class Keywords(Case):
         self.assertEqual(found, [(1, 1), (3, 1 + 1234 % 30), (11, 31)])
 
 
-support.main()
+if __name__ == "__main__":
+    support.main()

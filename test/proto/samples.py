@@ -193,7 +193,7 @@ def one_of_each(random):
     return [
         [
             client(request(b"/a/../%u0062/%c3%a9?q=%41#f", *headers) + request(method=b"HEAD")),
-            server(response(chunks(gzip.compress(text), 700), *chunked, sized=False)),
+            server(response(chunks(gzip.compress(text, mtime=0), 700), *chunked, sized=False)),
             server(response(b"", b"Content-Range: bytes 0-4/9", b"Set-Cookie: c=3")),
         ],
         [

@@ -8,6 +8,9 @@
 #include "proto/heap.h"
 
 #define HEAP_BYTES (64u << 20)
+/* Behind each input's slack, where AddressSanitizer lets nothing be read. */
+#define GUARD_BYTES 16u
+#define PADDING_BYTES (WPL_HEAP_SLACK + GUARD_BYTES)
 
 static void *checked(void *memory)
 {
@@ -68,11 +71,11 @@ void script_input(struct stage *stage, struct wpl_proto_input input)
 	stage->cues[stage->n_cues++] = (struct cue){(uint32_t)stage->n_bytes, input.len, input.gap,
 	                                            input.direction, input.flags};
 	stage->flows[stage->n_flows - 1].n_cues++;
-	stage->bytes = grow(stage->bytes, stage->n_bytes, input.len + WPL_HEAP_SLACK);
+	stage->bytes = grow(stage->bytes, stage->n_bytes, input.len + PADDING_BYTES);
 	if (input.len)
 		memcpy(stage->bytes + stage->n_bytes, input.data, input.len);
-	memset(stage->bytes + stage->n_bytes + input.len, '\n', WPL_HEAP_SLACK);
-	stage->n_bytes += input.len + WPL_HEAP_SLACK;
+	memset(stage->bytes + stage->n_bytes + input.len, '\n', PADDING_BYTES);
+	stage->n_bytes += input.len + PADDING_BYTES;
 }
 
 static bool all_blocks_are_free(const struct stage *stage)
@@ -97,6 +100,10 @@ bool stage_play(struct stage *stage, enum player player)
 	free(stage->notes);
 	stage->notes = checked(calloc(1, stage->notes_bytes + 1));
 	stage->heap = checked(calloc(1, stage->config.heap_bytes));
+	for (size_t i = 0; player != ON_GPU && i < stage->n_cues; i++)
+		wpl_heap_forbid(stage->bytes + stage->cues[i].at + stage->cues[i].len +
+		                        WPL_HEAP_SLACK,
+		                GUARD_BYTES);
 	if (player == ON_CPU)
 		play_on_cpu(stage);
 	else if (player == AS_WARP)
@@ -106,6 +113,7 @@ bool stage_play(struct stage *stage, enum player player)
 		played = (stage->kernel_ms = play_on_gpu(stage)) >= 0;
 #endif
 	played = played && all_blocks_are_free(stage);
+	wpl_heap_allow(stage->bytes, stage->n_bytes);
 	wpl_heap_allow(stage->heap, stage->config.heap_bytes);
 	free(stage->heap);
 	for (size_t i = 0; i < stage->n_flows; i++)
@@ -113,8 +121,7 @@ bool stage_play(struct stage *stage, enum player player)
 	return played;
 }
 
-static const struct note *stage_note(const struct stage *stage, size_t flow,
-                                     const struct note *before)
+const struct note *stage_note(const struct stage *stage, size_t flow, const struct note *before)
 {
 	const uint8_t *first = stage->notes + stage->flows[flow].notes;
 	const uint8_t *next = before ? (const uint8_t *)before + note_bytes(before->len) : first;

@@ -23,6 +23,9 @@ void script_input(struct stage *stage, struct wpl_proto_input input);
 /* False if the GPU fails, or if a block was lost or freed twice. */
 bool stage_play(struct stage *stage, enum player player);
 
+/* The flow's note after `before`, or its first; NULL past the last. */
+const struct note *stage_note(const struct stage *stage, size_t flow, const struct note *before);
+
 /*
  * A JSON line for each unit, with its fresh buffers as lists, a character for each byte, and its
  * details under "eve". The caller frees it.
