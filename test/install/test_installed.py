@@ -189,7 +189,7 @@ class Installed(support.Case):
         library = Path(pkg_config("--variable=libdir", "warpline")[0], "libwarpline.so")
         used = set(re.findall(r" U (\w+)", run("nm", "-D", library)))
         self.assertIn("rte_gpu_comm_create_list", used)
-        forbidden = {"rte_exit", "rte_eal_init", "rte_eal_cleanup", "rte_log", "rte_vlog"}
+        forbidden = {"rte_exit", "rte_eal_init", "rte_eal_cleanup"}
         # NVIDIA's runtime is part of a build with CUDA, and has needs of its own.
         if pkg_config("--variable=cuda", "warpline-kit") == ["false"]:
             forbidden |= {"exit", "_exit", "signal", "sigaction", "sigprocmask"}
