@@ -11,6 +11,7 @@ executable(
 tests += {'file': files('test_proto_binary.py'), 'engine': true}
 tests += {'file': files('test_proto_digest.c'), 'deps': dependency('libcrypto')}
 tests += {'file': files('test_proto_events.py'), 'engine': true}
+tests += {'file': files('test_proto_heap.c')}
 tests += {'file': files('test_proto_http.py'), 'engine': true}
 tests += {'file': files('test_proto_inflate.py'), 'engine': true}
 tests += {'file': files('test_proto_mutation.py'), 'engine': true}

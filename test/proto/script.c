@@ -82,7 +82,7 @@ static bool all_blocks_are_free(const struct stage *stage)
 {
 	const struct wpl_heap *heap = (const struct wpl_heap *)stage->heap;
 	struct wpl_parser parser = {.heap = stage->heap};
-	uint64_t units = 0;
+	uint64_t units = heap->loose;
 
 	for (uint32_t size = 0; size < WPL_HEAP_SIZES; size++)
 		for (uint32_t stack = 0; stack < WPL_HEAP_STACKS; stack++)

@@ -214,6 +214,14 @@ class Trouble(parsers.Case):
         for heap_bytes in range(0, 30000, 1024):
             self.assertTrue(parsers.play([flow], heap_bytes=heap_bytes)[0].problems & NO_MEMORY)
 
+    def test_a_group_makes_large_blocks_of_small_ones_and_back(self):
+        body = self.random.randbytes(100_000)
+        small = [client(request() * 250), server(response(b"") * 250)]
+        flow = [*small, client(request()), server(response(body))] * 2
+        player = "warp" if parsers.support.ENGINE == "cpu" else "gpu"
+        (result,) = parsers.play([flow], player, heap_bytes=600_000)
+        self.assertEqual((result.buffer("file.data"), result.problems), ([body] * 2, 0))
+
 
 if __name__ == "__main__":
     parsers.support.main()
