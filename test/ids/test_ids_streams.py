@@ -5,7 +5,7 @@
 import gzip
 
 from sensor import Case, support, wire
-from wire import ACK, V4
+from wire import ACK, SYN, V4
 
 CHUNK = 6144
 
@@ -22,6 +22,8 @@ RULES = [
     'file.data; content:"packed secret";',
     'content:"GET /two"; depth:8;',
     'content:"GET /one"; content:"X-Mark";',
+    'pcre:"/^(?:OPEN|SHUT) /";',
+    'pcre:"/^OPEN[(] |SHUT /";',
 ]
 
 
@@ -44,6 +46,8 @@ def conversations(rng):
         ([b"first" + b"." * 1500 + b"second"], []),
         ([b"..nee", b"the other side speaks", b"dle..", b"ok", b"more"], [1]),
         ([b"hello", b"hi", b"LOGIN root", b"ok"], [3, 4]),
+        ([b"SHUT it"], [13, 14]),
+        ([b"." * CHUNK + b"SHUT it"], [14]),
         ([b"say LOGIN as guest", b"ok"], []),
         ([b"bye now", b"then bye"], [5]),
         ([b"id=12345", b"no", b"id=1234"], [6]),
@@ -137,6 +141,21 @@ class Streams(Case):
             lane__depth=2,
         )
         self.assertEqual((len(alerts), self.counts["ids.no_memory"]), (3000, 0))
+
+    def test_memory_serves_any_size_after_any_other(self):
+        """Each phase has its flows open at once, and takes over half of the heap."""
+        frames = [wire.udp(V4, (i, 2)) for i in range(2100)]  # a half-full table gets ticks
+        ports = iter(range(1024, 65536))
+        for size, count in (20, 650), (100_000, 18), (6000, 140), (100_000, 18), (20, 650):
+            flows = [wire.Connection(next(ports)) for _ in range(count)]
+            head = b"POST / HTTP/1.1\r\nContent-Length: %d\r\n\r\n" % size
+            frames += [d for c in flows for d in (*c.open(), c.send(0, head + b"packed secret"))]
+            frames += [d for c in flows for d in c.close()]
+            # A new SYN ends a flow at once, and the ticks that free it come between bursts.
+            frames += [c.at(0, 999_999, flags=SYN) for c in flows] + [wire.udp(V4, (1, 2))] * 3000
+        sizes = {"flow__max_flows": 4096, "batch__max_packets": 16, "lane__depth": 2}
+        alerts = self.alerts(RULES, frames, ids__memory_mb=4, **sizes)
+        self.assertEqual((len(alerts), self.counts["ids.no_memory"]), (1476, 0))
 
     def test_a_full_heap_is_counted(self):
         frames = []

@@ -253,7 +253,7 @@ static bool parse_inline_modifiers(struct wpl_ids_draft *draft, char *text)
 		const char *name = wpl_ids_item(&item, ' ');
 
 		while (keyword->name &&
-		       (keyword->parse != parse_modifier || !wpl_is_keyword(name, keyword->name)))
+		       (keyword->parse != parse_modifier || strcmp(keyword->name, name) != 0))
 			keyword++;
 		if (!keyword->name)
 			return wpl_refuse(&draft->why, "content modifier %s is not supported",
@@ -409,6 +409,31 @@ static bool looks_ahead(const char *text)
 	return false;
 }
 
+/* Whether it has a bar outside all groups. To say so wrongly only costs tries. */
+static bool has_branches(const char *text)
+{
+	int depth = 0;
+
+	if (strstr(text, "\\Q") || strstr(text, "[:") || strstr(text, "(?#"))
+		return strchr(text, '|');
+	for (bool in_class = false; *text; text++) {
+		if (*text == '\\' && text[1]) {
+			text++;
+		} else if (in_class) {
+			in_class = *text != ']';
+		} else if (*text == '[') {
+			in_class = true;
+			text += text[1] == '^';
+			text += text[1] == ']';
+		} else if (*text == '|' && depth <= 0) {
+			return true;
+		} else {
+			depth += (*text == '(') - (*text == ')');
+		}
+	}
+	return false;
+}
+
 static bool parse_regex(struct wpl_ids_draft *draft, char *value, uint32_t variant)
 {
 	struct wpl_ids_op op = {.code = WPL_IDS_OP_REGEX};
@@ -442,7 +467,7 @@ static bool parse_regex(struct wpl_ids_draft *draft, char *value, uint32_t varia
 		return false;
 	step->fickle = looks_ahead(value);
 	step->anchored = (flags & WPL_REGEX_ANCHORED) ||
-	                 (*value == '^' && !(flags & WPL_REGEX_MULTILINE) && !strstr(value, "|"));
+	                 (*value == '^' && !(flags & WPL_REGEX_MULTILINE) && !has_branches(value));
 	return true;
 }
 
