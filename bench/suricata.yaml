@@ -36,7 +36,7 @@ outputs:
       filename: eve.json
       types: [alert, stats]
 
-packet-alert-max: 256
+packet-alert-max: 255
 pcap-file: {checksum-checks: no}
 flow: {memcap: 1gb}
 host: {memcap: 256mb}
