@@ -51,7 +51,7 @@ program = declare_dependency(
     'program',
     app_sources,
     include_directories: public_include,
-    dependencies: [dpdk, capture, curses, jansson, inih, unicode],
+    dependencies: [dpdk, capture, curses, jansson, inih],
   ),
   dependencies: [capture, curses, jansson, inih],
 )

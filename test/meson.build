@@ -32,7 +32,7 @@ subdir('dp')
 subdir('driver')
 subdir('e2e')
 subdir('faults') # after core, whose probes it uses
-subdir('files')
+subdir('evasion')
 subdir('flow')
 subdir('ids')
 subdir('install')

@@ -37,7 +37,9 @@ WPL_DP struct wpl_guess wpl_guess_tls(struct wpl_text start)
 		return wpl_guessed(WPL_PROTO_UNKNOWN, WPL_SENDER_EITHER);
 	if (wpl_tls_is_ssl2_hello(b, false))
 		return wpl_guessed(WPL_PROTO_TLS, WPL_SENDER_EITHER);
-	if (b[0] > WPL_TLS_DATA || b[1] != 3 || b[2] > 4)
+	/* A server ignores the minor version of a hello's record (RFC 5246, E.1). */
+	if (b[0] > WPL_TLS_DATA || b[1] != 3 ||
+	    (b[2] > 4 && (b[0] != WPL_TLS_HANDSHAKE || b[5] != WPL_TLS_CLIENT_HELLO)))
 		return wpl_guessed(WPL_PROTO_OTHER, WPL_SENDER_EITHER);
 	if (b[0] == WPL_TLS_HANDSHAKE &&
 	    (b[5] == WPL_TLS_CLIENT_HELLO || b[5] == WPL_TLS_SERVER_HELLO))
@@ -55,7 +57,7 @@ WPL_DP bool wpl_is_method_byte(uint8_t c)
 WPL_DP struct wpl_guess wpl_guess_text(struct wpl_text start, bool speaks_first)
 {
 	const uint8_t *b = start.data;
-	uint32_t first = 0, end;
+	uint32_t first = 0, end, scheme;
 
 	if (start.len >= 4 && wpl_same(b, WPL_TEXT("SSH-")))
 		return wpl_guessed(WPL_PROTO_SSH, WPL_SENDER_EITHER);
@@ -74,9 +76,14 @@ WPL_DP struct wpl_guess wpl_guess_text(struct wpl_text start, bool speaks_first)
 		return wpl_guessed(WPL_PROTO_HTTP, WPL_SENDER_CLIENT);
 	if (!speaks_first || !wpl_is_blank(b[end]))
 		return wpl_guessed(WPL_PROTO_OTHER, WPL_SENDER_EITHER);
-	if (end + 1 == start.len)
-		return wpl_guessed(WPL_PROTO_UNKNOWN, WPL_SENDER_EITHER);
-	return wpl_guessed(b[end + 1] == '/' ? WPL_PROTO_HTTP : WPL_PROTO_OTHER, WPL_SENDER_CLIENT);
+	while (end < start.len && wpl_is_blank(b[end]))
+		end++;
+	scheme = wpl_min(start.len - end, 5);
+	if (!wpl_alike(b + end, (const uint8_t *)"http:", scheme))
+		return wpl_guessed(b[end] == '/' ? WPL_PROTO_HTTP : WPL_PROTO_OTHER,
+		                   WPL_SENDER_CLIENT);
+	return scheme < 5 ? wpl_guessed(WPL_PROTO_UNKNOWN, WPL_SENDER_EITHER)
+	                  : wpl_guessed(WPL_PROTO_HTTP, WPL_SENDER_CLIENT);
 }
 
 /* Once it is not WPL_PROTO_UNKNOWN, more bytes do not change it. */
@@ -152,6 +159,11 @@ WPL_DP_CALL enum wpl_parsed wpl_detect_step(struct wpl_parser *p)
 		if (side->left > WPL_DETECT_PATIENCE_BYTES)
 			side->state = WPL_SIDE_STOPPED;
 		wpl_consume(in, in->len);
+		return WPL_PARSED_STEP;
+	}
+	/* Servers skip any number of empty lines, which would else fill the prefix. */
+	if (!side->prefix_len && wpl_is_white(in->data[0]) && !(in->flags & WPL_INPUT_DNS_PORT)) {
+		wpl_consume(in, wpl_find_white(wpl_text_of(in->data, in->len), 0, false));
 		return WPL_PARSED_STEP;
 	}
 	len = wpl_min(in->len, WPL_PROTO_PREFIX_BYTES - side->prefix_len);

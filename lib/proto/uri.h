@@ -3,9 +3,10 @@
 /*
  * A request's target, normalised as by Suricata's default "IDS" personality.
  *
- * Scheme and authority are left out. In the path, %XX and %uXXXX are decoded once, backslashes
- * become slashes, runs of slashes become one, UTF-8 is narrowed to single bytes, and dot segments
- * are removed (RFC 3986, 5.2.4). In the query only %XX is decoded. Case and plus signs are kept.
+ * Scheme and authority are left out. In the path, %XX and %uXXXX are decoded once, UTF-8 is
+ * narrowed to single bytes, backslashes become slashes, runs of slashes become one, and dot
+ * segments are removed (RFC 3986, 5.2.4). In the query only %XX is decoded. Case and plus signs are
+ * kept.
  */
 #ifndef WPL_PROTO_URI_H
 #define WPL_PROTO_URI_H
@@ -122,17 +123,18 @@ WPL_DP uint32_t wpl_path_remove_dots(uint8_t *path, uint32_t len)
 /* One thread calls. */
 WPL_DP_COLD uint32_t wpl_path_normalize(struct wpl_text raw, uint8_t *path)
 {
-	uint32_t len = 0;
+	uint32_t len = 0, kept = 0;
 
-	for (uint32_t at = 0; at < raw.len;) {
-		uint8_t c = wpl_unescape(raw, &at, true);
+	for (uint32_t at = 0; at < raw.len;)
+		path[len++] = wpl_unescape(raw, &at, true);
+	len = wpl_path_narrow(path, len);
+	for (uint32_t at = 0; at < len; at++) {
+		uint8_t c = path[at] == '\\' ? '/' : path[at];
 
-		if (c == '\\')
-			c = '/';
-		if (c != '/' || !len || path[len - 1] != '/')
-			path[len++] = c;
+		if (c != '/' || !kept || path[kept - 1] != '/')
+			path[kept++] = c;
 	}
-	return wpl_path_remove_dots(path, wpl_path_narrow(path, len));
+	return wpl_path_remove_dots(path, kept);
 }
 
 WPL_DP bool wpl_path_is_odd_at(const uint8_t *path, uint32_t i)

@@ -210,6 +210,19 @@ class Keywords(Case):
         self.assertEqual(wrong[:3], [])
         self.assertGreater(len(expected), 5000)
 
+    def test_bytes_behind_udps_own_length_are_not_payload(self):
+        datagram = wire.udp(V4, (1024, 9), b"abc")
+        frames = [datagram._replace(payload=datagram.payload + b"pad")]
+        options = 'content:"c"; endswith;', 'content:!"pad";', "dsize:3;", 'content:"pad";'
+        rules = [f"alert udp any any -> any any ({option})" for option in options]
+        self.assertEqual([a["sid"] for a in self.alerts(rules, frames)], [1, 2, 3])
+
+    def test_the_completing_fragment_has_its_own_offset_and_the_datagrams(self):
+        frames = [*map(wire.frame, wire.udp(V4, (1, 2), b"x" * 40).fragments(24)), wire.echo(V6, 1)]
+        rules = [f"alert ip any any -> any any (fragoffset:{n};)" for n in ("0", ">0", "3", "4")]
+        found = [(a["pcap_cnt"], a["sid"]) for a in self.alerts(rules, frames)]
+        self.assertEqual(found, [(1, 1), (2, 1), (2, 2), (2, 3)])
+
     def test_a_dns_name_over_udp_and_tcp(self):
         query = struct.pack("!6H", 1, 256, 1, 0, 0, 0) + b"\3www\3bad\4test\0\0\1\0\1"
         talk = wire.Connection(server_port=53).talk(struct.pack("!H", len(query)) + query, b"")

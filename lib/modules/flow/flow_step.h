@@ -76,7 +76,8 @@ WPL_DP struct wpl_flow *wpl_flow_for(const struct wpl_flows *flows, struct wpl_f
 
 		visit->to_client = (uint8_t)way;
 		if (WPL_LIKELY(!expired && !(wpl_is_syn(tcp_flags) &&
-		                             wpl_tcp_restarts(old, way, segment, tcp_flags))))
+		                             wpl_tcp_restarts(old, way, segment, tcp_flags,
+		                                              flows->wants & WPL_WANT_PREVENTION))))
 			return old;
 		/* The answer to a SYN that could have opened a flow may do so itself. */
 		may_open |= !expired && wpl_acks_new_syn(old, way, segment, tcp_flags);
@@ -166,6 +167,9 @@ WPL_DP void wpl_flow_step(const struct wpl_flows *flows, struct wpl_flow_table *
 		    !(segment->flags & WPL_SEG_KNOWN_ONLY) &&
 		    wpl_flow_note_syn(flow, visit, segment, pkt)) {
 			visit->flags |= (uint16_t)wpl_flow_visit_flags(flow);
+			/* Its data is in no stream. The sender tries again without (RFC 7413). */
+			if (segment->len && (flows->wants & WPL_WANT_PREVENTION))
+				visit->flags |= WPL_VISIT_OUTSIDE;
 			return;
 		}
 		if (pkt->time_ns > flow->last_time)

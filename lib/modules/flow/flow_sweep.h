@@ -62,6 +62,11 @@ WPL_DP_COLD void wpl_flow_shed(const struct wpl_flows *flows, struct wpl_flow *f
 		struct wpl_side *side = &flow->sides[way];
 
 		wpl_count(flows->ctx, WPL_FLOW_C_SHED, side->pages != 0);
+		/* The receiver has them, so what fills the hole must not pass for inspected. */
+		if (side->pages && (flows->wants & WPL_WANT_PREVENTION)) {
+			side->next = wpl_stream_kept_end(flows, side);
+			side->flags |= WPL_SIDE_GAP;
+		}
 		while (side->pages) {
 			uint32_t number = side->pages;
 

@@ -4,7 +4,8 @@
  * One TCP segment's effect on its connection.
  *
  * A close only shortens the timeout and frees the 5-tuple for a new SYN. Data is reassembled after
- * it as before, so a FIN or a reset that the receiver ignores hides nothing.
+ * it as before, so a FIN or a reset that the receiver ignores hides nothing. Under prevention,
+ * whatever could give the receiver another stream than ours is marked WPL_VISIT_OUTSIDE.
  */
 #ifndef WPL_FLOW_TCP_H
 #define WPL_FLOW_TCP_H
@@ -101,7 +102,8 @@ WPL_DP bool wpl_tcp_is_over(const struct wpl_flow *flow, uint32_t way)
  * it takes the other end's answer, so that one forged SYN cannot throw its streams away.
  */
 WPL_DP bool wpl_tcp_restarts(const struct wpl_flow *flow, uint32_t way,
-                             const struct wpl_flow_segment *segment, uint32_t tcp_flags)
+                             const struct wpl_flow_segment *segment, uint32_t tcp_flags,
+                             bool prevents)
 {
 	const struct wpl_side *side = &flow->sides[way], *peer = &flow->sides[!way];
 	bool closing =
@@ -109,6 +111,10 @@ WPL_DP bool wpl_tcp_restarts(const struct wpl_flow *flow, uint32_t way,
 
 	if (wpl_acks_new_syn(flow, way, segment, tcp_flags))
 		return true;
+	/* The receiver may have ignored this side's FIN or reset. */
+	if (prevents && peer->packets && (peer->flags & WPL_SIDE_SYNCED) &&
+	    !(side->flags & peer->flags & WPL_SIDE_FIN))
+		return false;
 	if ((side->flags & WPL_SIDE_SYNCED) && segment->seq + 1 == side->base)
 		/* The same first number again: a copy, unless the old connection is over. */
 		return !(tcp_flags & WPL_TCP_ACK) && wpl_tcp_is_over(flow, way);
@@ -120,15 +126,20 @@ WPL_DP bool wpl_tcp_restarts(const struct wpl_flow *flow, uint32_t way,
 
 /* False if the SYN does not belong to this connection. */
 WPL_DP bool wpl_tcp_syn(struct wpl_flow *flow, uint32_t way, const struct wpl_flow_segment *segment,
-                        uint32_t tcp_flags)
+                        uint32_t tcp_flags, bool prevents)
 {
 	struct wpl_side *side = &flow->sides[way], *peer = &flow->sides[!way];
 	bool answers = tcp_flags & WPL_TCP_ACK;
+	/* What it sent before was meant for an older connection (RFC 9293, 3.5.1). */
+	bool stale = peer->flags & ~side->flags & WPL_SIDE_SYN;
 
 	if (answers && (peer->flags & WPL_SIDE_SYN) && !wpl_acks_syn(peer, segment->ack))
 		return false;
+	if (answers && stale)
+		peer->flags &= (uint8_t)~WPL_SIDE_ACKED;
 	if (!(side->flags & WPL_SIDE_SYNCED) ||
-	    (answers && flow->state == WPL_FLOW_NEW && side->sent == side->base))
+	    (answers && side->sent == side->base &&
+	     (stale || (flow->state == WPL_FLOW_NEW && !prevents))))
 		wpl_side_sync(side, segment->seq + 1);
 	if (segment->seq + 1 != side->base)
 		return false;
@@ -139,6 +150,9 @@ WPL_DP bool wpl_tcp_syn(struct wpl_flow *flow, uint32_t way, const struct wpl_fl
 		flow->state = WPL_FLOW_NEW;
 		flow->flags &= (uint8_t)~WPL_FLOW_RESET;
 	}
+	/* The answer was lost, and the next may have another number. */
+	if (prevents && !answers && flow->state == WPL_FLOW_NEW && (side->flags & WPL_SIDE_SYN))
+		peer->flags &= (uint8_t)~WPL_SIDE_SYN;
 	side->flags |= WPL_SIDE_SYN;
 	side->wscale = segment->wscale;
 	return true;
@@ -205,6 +219,20 @@ WPL_DP uint64_t wpl_tcp_lost(const struct wpl_flows *flows, struct wpl_side *sid
 	return 0;
 }
 
+/*
+ * Under prevention: whether data lies behind its sender's FIN, or too far ahead to wait. A sound
+ * sender sends the latter again.
+ */
+WPL_DP bool wpl_tcp_overshoots(const struct wpl_flows *flows, const struct wpl_side *side,
+                               uint32_t end, bool too_far)
+{
+	if ((side->flags & WPL_SIDE_FIN) && wpl_seq_diff(end, side->sent) > 0)
+		return true;
+	return too_far && !flows->ctx->frame->forward_on_fault &&
+	       !((side->flags & WPL_SIDE_ACKED) &&
+	         wpl_seq_diff(side->acked, wpl_next_seq(side)) > 0);
+}
+
 /* Put the segment's data, which may be none, in its stream. */
 WPL_DP void wpl_tcp_data(const struct wpl_flows *flows, struct wpl_flow *flow,
                          struct wpl_visit *visit, uint32_t seq, uint32_t len)
@@ -215,10 +243,11 @@ WPL_DP void wpl_tcp_data(const struct wpl_flows *flows, struct wpl_flow *flow,
 	uint32_t have = wpl_min(len, view->hdr.end - view->hdr.payload);
 	int32_t ahead = len ? wpl_seq_diff(seq, wpl_next_seq(side)) : 0;
 	bool too_far = ahead > 0 && (uint32_t)ahead + len > flows->image->reorder_bytes;
+	bool prevents = flows->wants & WPL_WANT_PREVENTION;
 	uint64_t from, give_up;
 
-	if (ahead > 0 && (too_far || (flows->wants & WPL_WANT_PREVENTION)) &&
-	    !wpl_in_window(flow, visit->to_client, seq)) {
+	if ((ahead > 0 && (too_far || prevents) && !wpl_in_window(flow, visit->to_client, seq)) ||
+	    (prevents && len && wpl_tcp_overshoots(flows, side, seq + len, too_far))) {
 		wpl_count(flows->ctx, WPL_FLOW_C_OUTSIDE, 1);
 		visit->flags |= WPL_VISIT_OUTSIDE;
 		return;
@@ -278,8 +307,12 @@ WPL_DP void wpl_tcp_step(const struct wpl_flows *flows, struct wpl_flow *flow,
 		return;
 	}
 	if (WPL_UNLIKELY(tcp_flags & WPL_TCP_SYN)) {
-		if (!wpl_tcp_syn(flow, way, segment, tcp_flags))
+		bool prevents = flows->wants & WPL_WANT_PREVENTION;
+
+		if (!wpl_tcp_syn(flow, way, segment, tcp_flags, prevents)) {
+			visit->flags |= prevents ? WPL_VISIT_OUTSIDE : 0;
 			return;
+		}
 	} else if (WPL_UNLIKELY(!(side->flags & (WPL_SIDE_SYN | WPL_SIDE_FIN)) && !side->next &&
 	                        side->sent == side->base)) {
 		wpl_tcp_pick_up(flow, way, segment);

@@ -79,6 +79,9 @@ static void plan_inspection(const struct wpl_ids_compiler *compiler, struct wpl_
 	header->counts_tries = wpl_build_setting(build, "ids.profile") == 2;
 	header->logs_packets = wpl_build_setting(build, "ids.log_packet");
 	header->inspects_encrypted = wpl_build_setting(build, "ids.encrypted");
+	header->trusts_urgent = wpl_build_setting(build, "ids.urgent");
+	if (header->prevents)
+		header->unacked_bytes = (uint32_t)wpl_build_setting(build, "ids.unacked_kb") * 1024;
 	header->parsing.wanted = compiler->buffers;
 	header->parsing.eager = header->prevents;
 	header->parsing.body_bytes[0] =
@@ -201,6 +204,8 @@ static const struct wpl_counter_def counters[WPL_IDS_N_COUNTERS] = {
                                   true},
 	[WPL_IDS_UNINSPECTED] = {"ids.uninspected", "a limit was reached while it was inspected",
                                  true},
+	[WPL_IDS_CONFLICT] = {"ids.conflict", "differs from a copy that is not yet acknowledged",
+                              true},
 	[WPL_IDS_RULES_LOADED] = {"ids.rules_loaded", "rules in use", false},
 	[WPL_IDS_RULES_REFUSED] = {"ids.rules_refused", "rules that could not be loaded", false},
 	[WPL_IDS_RULES_SET_ASIDE] = {"ids.rules_set_aside", "rules on Suricata's own events",
@@ -226,6 +231,8 @@ static const struct wpl_counter_def counters[WPL_IDS_N_COUNTERS] = {
 	[WPL_IDS_OVER_BUDGET] = {"ids.over_budget", "tries of a rule given up at ids.budget",
                                  false},
 	[WPL_IDS_NO_MEMORY] = {"ids.no_memory", "packets not fully inspected: raise ids.memory_mb",
+                               false},
+	[WPL_IDS_AMBIGUOUS] = {"ids.ambiguous", "packets whose effect on the receiver is not known",
                                false},
 	[WPL_IDS_TRACKERS_EVICTED] = {"ids.trackers_evicted",
                                       "thresholds and xbits forgotten early: raise ids.trackers",
@@ -259,6 +266,10 @@ static const struct wpl_setting settings[] = {
 	{"ids.profile", "false", "count the time of each step; or as a rule's hits, its tries",
          "false|true|rules", 0, 0},
 	{"ids.encrypted", "skip", "payloads behind a TLS handshake", "skip|inspect", 0, 0},
+	{"ids.urgent", "fault", "with --ips, TCP urgent data follows on_fault, or is read in line",
+         "fault|inline", 0, 0},
+	{"ids.unacked_kb", "32768",
+         "with --ips, a stream's bytes in flight that are kept (0: none)", NULL, 0, 1 << 20},
 	{"ids.request_body_kb", "100", "how much of a request's body is inspected", NULL, 1,
          WPL_PROTO_MAX_BODY_BYTES / 1024},
 	{"ids.response_body_kb", "100", "likewise of a response's, once inflated", NULL, 1,

@@ -12,6 +12,7 @@
  *   ids_job.h      windows, units and sessions      ids_search.h    from buffers to candidates
  *   ids_rule.h     one rule, and its consequences   ids_clause.h    one buffer of a rule
  *   ids_header.h   addresses, ports and fields      ids_trackers.h  thresholds and xbits
+ *   ids_unacked.h  bytes that are sent again
  *
  * A flow costs a slot, and once it has carried bytes 0.5 KiB and up to 8 KiB for each direction,
  * besides what its parser gathers. Packets that carry a tunnel are matched without any state.
@@ -76,7 +77,18 @@ WPL_DP_CALL void wpl_ids_describe(const struct wpl_pkt *pkt, const struct wpl_vi
 	packet->payload = ghost || (hdr->flags & WPL_HDR_FRAGMENT) || hdr->l4 <= hdr->l3
 	                          ? end
 	                          : wpl_min(end, (traits ? hdr->payload : hdr->l4) - hdr->l3);
-	packet->fragment = hdr->ip_version == 4 && end >= 20 ? wpl_be16(packet->bytes + 6) : 0;
+	packet->fragment =
+		hdr->ip_version == 4 && end >= 20 ? (uint16_t)wpl_be16(packet->bytes + 6) : 0;
+	packet->completer = 0;
+	if (WPL_UNLIKELY(!visit->level && (pkt->views & WPL_VIEW_REASSEMBLED)) &&
+	    hdr->ip_version == 4)
+		packet->completer = wpl_be16(pkt->data + pkt->hdr.l3 + 6) & 0x1fff;
+	/* The receiver ignores what lies behind UDP's own length. */
+	if (traits & WPL_IDS_UDP) {
+		uint32_t own_end = packet->l4 + wpl_be16(packet->bytes + packet->l4 + 4);
+
+		packet->end = own_end >= packet->payload ? wpl_min(end, own_end) : end;
+	}
 
 	traits |= (hdr->ip_version == 4 ? WPL_IDS_V4 : WPL_IDS_V6) |
 	          (wpl_ids_is_rare(hdr->proto) ? WPL_IDS_RARE_PROTO : 0) |
@@ -195,6 +207,12 @@ WPL_DP uint32_t wpl_ids_defer(const struct wpl_ctx *ctx, uint32_t index, struct 
 
 /* ---- A job's input ---- */
 
+/* It is final once the side has sent data, and until then a later slice may change it. */
+WPL_DP uint32_t wpl_ids_base(const struct wpl_visit *visit)
+{
+	return visit->flow->sides[visit->to_client].base;
+}
+
 WPL_DP uint32_t wpl_ids_input_flags(const struct wpl_pkt *pkt, const struct wpl_visit *visit)
 {
 	uint32_t flags = pkt->flags & WPL_PKT_GHOST ? WPL_IDS_GHOST | WPL_IDS_CLOSES : 0;
@@ -204,6 +222,11 @@ WPL_DP uint32_t wpl_ids_input_flags(const struct wpl_pkt *pkt, const struct wpl_
 	if (!(visit->flags & (WPL_VISIT_BAD_CHECKSUM | WPL_VISIT_OUTSIDE | WPL_VISIT_CONFLICT)) &&
 	    !(visit->view->hdr.tcp_flags & 4))
 		flags |= WPL_IDS_STREAMED;
+	if (WPL_UNLIKELY(visit->flags & WPL_VISIT_REPEATS) &&
+	    (visit->flags & WPL_VISIT_MIDSTREAM) && visit->offset <= INT32_MAX / 2 &&
+	    wpl_ids_before(wpl_be32(visit->view->data + visit->view->hdr.l4 + 4),
+	                   wpl_ids_base(visit)))
+		flags |= WPL_IDS_EARLIER;
 	return flags | (visit->flags & WPL_VISIT_FIN ? WPL_IDS_CLOSES : 0) |
 	       (visit->flags & WPL_VISIT_MIDSTREAM ? WPL_IDS_MIDSTREAM : 0) |
 	       (visit->flags & WPL_VISIT_RESET ? WPL_IDS_RESETS : 0) |
@@ -301,6 +324,8 @@ WPL_DP_CALL void wpl_ids_fill_input(const struct wpl_ctx *ctx, uint32_t index,
 	                              0,
 	                              wpl_ids_input_flags(pkt, visit),
 	                              0,
+	                              0,
+	                              0,
 	                              0};
 	bool streams = visit->flow && visit->view->hdr.proto == 6,
 	     leads = simple || wpl_group_rank() == 0;
@@ -317,6 +342,11 @@ WPL_DP_CALL void wpl_ids_fill_input(const struct wpl_ctx *ctx, uint32_t index,
 			bytes += wpl_ids_in_view(visit, &piece) ? 0 : wpl_ids_copy_room(piece.len);
 			input.n_runs++;
 		}
+	if (streams && ((const struct wpl_ids_image *)wpl_image(ctx))->prevents &&
+	    (input.n_runs || visit->view->hdr.end > visit->view->hdr.payload)) {
+		input.base = wpl_ids_base(visit);
+		input.stood = (uint32_t)visit->offset;
+	}
 	tables = wpl_ids_table_bytes(input.n_views, input.n_runs);
 	if (tables + bytes > WPL_IDS_JOB_BYTES &&
 	    !(block = wpl_ids_large_input(ctx, pkt->strand, tables + bytes, &room)))
@@ -373,6 +403,19 @@ WPL_DP_CALL void wpl_ids_fill_input(const struct wpl_ctx *ctx, uint32_t index,
 	}
 }
 
+/* Under prevention: no rule has seen what lies behind more headers than the decoder follows. */
+WPL_DP void wpl_ids_refuse_hidden(const struct wpl_ctx *ctx, uint32_t index, uint32_t level)
+{
+	struct wpl_pkt *pkt = &ctx->slice->pkts[index];
+	const struct wpl_pkt *view =
+		level == WPL_NONE ? pkt : wpl_visit_at(ctx, index, level)->view;
+
+	if (WPL_LIKELY(view->hdr.error != WPL_DECODE_TOO_DEEP) || !wpl_pkt_is_here(ctx, pkt))
+		return;
+	wpl_count(ctx, WPL_IDS_TOO_LARGE, 1);
+	wpl_fault(ctx, pkt, WPL_IDS_UNINSPECTED);
+}
+
 WPL_DP void wpl_ids_run(const struct wpl_ctx *ctx)
 {
 	struct wpl_ids_plan *plan = (struct wpl_ids_plan *)wpl_fast(ctx);
@@ -383,6 +426,8 @@ WPL_DP void wpl_ids_run(const struct wpl_ctx *ctx)
 	WPL_EACH(i, count) {
 		uint32_t level = wpl_ids_innermost(ctx, i);
 
+		if (((const struct wpl_ids_image *)wpl_image(ctx))->prevents)
+			wpl_ids_refuse_hidden(ctx, i, level);
 		plan->levels[i] = (uint8_t)level;
 		plan->needs[i] =
 			level == WPL_NONE ? WPL_IDS_NEEDS_NOTHING : wpl_ids_need_of(ctx, i, level);

@@ -14,7 +14,8 @@ struct wpl_ids_packet {
 	uint32_t l4; /* 0: there is no whole transport header */
 	uint32_t payload;
 	uint32_t end;
-	uint32_t fragment; /* IPv4's word of flags and offset, or its equal for IPv6 */
+	uint16_t fragment;  /* IPv4's word of flags and offset */
+	uint16_t completer; /* the offset of the fragment that stands for this whole datagram */
 };
 
 #define WPL_IDS_ANY_LENGTH UINT32_MAX
@@ -159,7 +160,10 @@ WPL_DP_CALL int64_t wpl_ids_field(const struct wpl_ids_packet *packet, const str
 	case WPL_IDS_FRAGMENT_BITS:
 		return v4 ? (int64_t)(packet->fragment >> 13) : -1;
 	case WPL_IDS_FRAGMENT_OFFSET:
-		return packet->fragment & 0x1fff;
+		if (packet->completer && packet->completer >= op->data &&
+		    packet->completer <= op->size)
+			return packet->completer;
+		return v4 ? packet->fragment & 0x1fff : -1;
 	case WPL_IDS_SAME_IP:
 		return !wpl_ids_below(ends->addresses[0], ends->addresses[1], v4 ? 1 : 4) &&
 		       !wpl_ids_below(ends->addresses[1], ends->addresses[0], v4 ? 1 : 4);

@@ -19,6 +19,7 @@ enum wpl_ids_counter {
 	WPL_IDS_DROPPED,
 	WPL_IDS_FLOW_DROPPED,
 	WPL_IDS_UNINSPECTED,
+	WPL_IDS_CONFLICT,
 	WPL_IDS_RULES_LOADED,
 	WPL_IDS_RULES_REFUSED,
 	WPL_IDS_RULES_SET_ASIDE,
@@ -35,6 +36,7 @@ enum wpl_ids_counter {
 	WPL_IDS_BOMBS,
 	WPL_IDS_OVER_BUDGET,
 	WPL_IDS_NO_MEMORY,
+	WPL_IDS_AMBIGUOUS,
 	WPL_IDS_TRACKERS_EVICTED,
 	WPL_IDS_JOBS,
 	WPL_IDS_NS_SLICES,
@@ -313,14 +315,16 @@ struct wpl_ids_image {
 	uint32_t rules;
 	uint32_t n_rules;
 	uint32_t by_address[2];
-	uint32_t budget;       /* steps for one rule on one buffer */
-	uint32_t logged;       /* a bit for each enum wpl_proto whose transactions are events */
-	uint16_t mail_apps[2]; /* IMAP and POP3, which have STARTTLS */
+	uint32_t budget;        /* steps for one rule on one buffer */
+	uint32_t unacked_bytes; /* that are kept of a stream; 0 unless rules drop */
+	uint32_t logged;        /* a bit for each enum wpl_proto whose transactions are events */
+	uint16_t mail_apps[2];  /* IMAP and POP3, which have STARTTLS */
 	bool profiles;
 	bool counts_tries;
 	bool prevents;
 	bool logs_packets;
 	bool inspects_encrypted;
+	bool trusts_urgent;
 	bool host_gates; /* gates are passed as events are written, in the order of the capture */
 	bool one_strand; /* verdicts depend on gates, so a capture's packets are taken one by one */
 	struct wpl_ids_group groups[2][WPL_IDS_N_GROUPS];

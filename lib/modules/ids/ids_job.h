@@ -6,11 +6,11 @@
 
 #include "dp/jobs.h"
 #include "ids_search.h"
+#include "ids_unacked.h"
 #include "modules/flow/apps.h"
 
 #define WPL_IDS_DNS_PORT 53u
 #define WPL_IDS_LINE_BYTES 128u
-#define WPL_IDS_TCP_PUSH 8u
 /*
  * A chunk is looked at when it is complete. Since nobody can tell that a message is, it is also
  * looked at after each segment that is likely its last: one shorter than this, if it is pushed or
@@ -349,7 +349,7 @@ WPL_DP bool wpl_ids_likely_last(const struct wpl_ids_work *work, uint32_t side)
 	const struct wpl_ids_window *window = &work->state.windows[side];
 
 	return packet->l4 && packet->end - packet->payload < WPL_IDS_FULL_SEGMENT_BYTES &&
-	       ((packet->bytes[packet->l4 + 13] & WPL_IDS_TCP_PUSH) ||
+	       ((packet->bytes[packet->l4 + 13] & WPL_IDS_FLAG_PUSH) ||
 	        (uint32_t)(window->len - window->start) <= WPL_IDS_SMALL_CHUNK_BYTES);
 }
 
@@ -367,7 +367,7 @@ WPL_DP bool wpl_ids_inspect_segment(struct wpl_ids_work *work)
 	else if (brings)
 		wpl_ids_look(work, !side, true);
 	if (!(flags & (WPL_IDS_GHOST | WPL_IDS_BEGUN))) {
-		if (reads && !(flags & WPL_IDS_STREAMED)) {
+		if (reads && (flags & (WPL_IDS_STREAMED | WPL_IDS_EARLIER)) != WPL_IDS_STREAMED) {
 			wpl_ids_inspect_alone(work);
 		} else {
 			/* These join the stream's first candidates, so that both keep one order. */
@@ -376,6 +376,9 @@ WPL_DP bool wpl_ids_inspect_segment(struct wpl_ids_work *work)
 		}
 	}
 	done = !brings || wpl_ids_take_runs(work, side);
+	/* A reset that the receiver ignores must not cut a match in two. */
+	if (work->match.image->prevents)
+		flags &= ~(uint32_t)WPL_IDS_RESETS;
 	if (done && (flags & WPL_IDS_RESETS))
 		wpl_ids_end_message(work, !side, WPL_IDS_MEMORY_BYTES);
 	if (done && (flags & WPL_IDS_CLOSES))
@@ -420,6 +423,7 @@ WPL_DP_COLD void wpl_ids_release(struct wpl_ids_work *work)
 	wpl_block_free(&work->parser, &work->state.windows[0].block);
 	wpl_block_free(&work->parser, &work->state.windows[1].block);
 	wpl_block_free(&work->parser, &work->state.marks);
+	wpl_ids_drop_unacked(work);
 	memset(work->state.windows, 0, sizeof(work->state.windows));
 	work->state.n_marks = work->state.kinds = 0;
 }
@@ -446,7 +450,8 @@ WPL_DP void wpl_ids_close(struct wpl_ids_work *work, struct wpl_ids_slot *slot, 
 	struct wpl_ids_state *state = &work->state;
 
 	if (!handle && !ends &&
-	    (state->n_marks || state->fate || work->parser.flow.proto || work->head.n_runs))
+	    (state->n_marks || state->fate || state->unacked || work->parser.flow.proto ||
+	     work->head.n_runs))
 		handle = wpl_block_take(&work->parser, sizeof(struct wpl_ids_session));
 	if (ends)
 		wpl_block_free(&work->parser, &handle);
@@ -499,10 +504,39 @@ WPL_DP void wpl_ids_report(struct wpl_ids_work *work, bool blocked)
 		return;
 	if (work->drops)
 		wpl_drop(ctx, pkt, WPL_IDS_DROPPED, work->line);
+	else if (work->conflicts)
+		wpl_drop(ctx, pkt, WPL_IDS_CONFLICT, 0);
 	else if (blocked)
 		wpl_drop(ctx, pkt, WPL_IDS_FLOW_DROPPED, work->state.line);
 	else if (work->failed || (problems & ~WPL_PROTO_MALFORMED))
 		wpl_fault(ctx, pkt, WPL_IDS_UNINSPECTED);
+}
+
+/* Under prevention: find out whether the receiver could get other bytes than the rules do. */
+WPL_DP_CALL void wpl_ids_guard_segment(struct wpl_ids_work *work)
+{
+	const struct wpl_ids_packet *packet = &work->packet;
+	const struct wpl_ids_image *image = work->match.image;
+	const uint8_t *tcp = packet->bytes + packet->l4;
+	enum wpl_ids_repeat repeat = WPL_IDS_REPEAT_EQUAL;
+	bool ambiguous = !packet->ends.flow_id && packet->end > packet->payload;
+
+	if (work->state.fate != WPL_IDS_INSPECTED) {
+		wpl_ids_drop_unacked(work);
+		return;
+	}
+	if (work->head.slot && (work->head.flags & WPL_IDS_STREAMED)) {
+		if (image->unacked_bytes)
+			repeat = wpl_ids_vouch(work);
+		/* Most receivers take the urgent byte out of the stream, but not all (RFC 6093). */
+		ambiguous = repeat == WPL_IDS_REPEAT_UNKNOWN ||
+		            ((tcp[13] & WPL_IDS_FLAG_URGENT) && wpl_be16(tcp + 18) &&
+		             !image->trusts_urgent);
+	}
+	work->conflicts = repeat == WPL_IDS_REPEAT_DIFFERS;
+	if (ambiguous)
+		work->failed = true;
+	wpl_ids_count(work, WPL_IDS_AMBIGUOUS, ambiguous);
 }
 
 /* False if the job must come back. */
@@ -521,7 +555,12 @@ WPL_DP bool wpl_ids_inspect_flow(struct wpl_ids_work *work)
 		              packet->end - packet->payload);
 	if (!work->head.slot && packet->ends.flow_id)
 		work->parser.problems |= WPL_PROTO_NO_MEMORY;
-	if (work->head.slot && (packet->ends.traits & WPL_IDS_TCP))
+	if (work->match.image->prevents && (packet->ends.traits & WPL_IDS_TCP) &&
+	    !(flags & (WPL_IDS_GHOST | WPL_IDS_BEGUN)))
+		wpl_ids_guard_segment(work);
+	if (work->conflicts)
+		work->state.fate = WPL_IDS_BLOCKED;
+	else if (work->head.slot && (packet->ends.traits & WPL_IDS_TCP))
 		done = wpl_ids_inspect_segment(work);
 	else if (!(flags & WPL_IDS_GHOST))
 		wpl_ids_inspect_datagram(work);
@@ -589,6 +628,7 @@ WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 	work->match.image = image;
 	work->match.scratch = (struct wpl_ids_scratch *)wpl_worker_scratch(ctx);
 	work->hopeful = work->match.over_budget = work->drops = work->passes = work->failed = false;
+	work->conflicts = false;
 	work->n_candidates = work->tried = work->line = 0;
 	work->parser.shard = job->pkt.strand;
 	work->parser.heap = wpl_ids_heap(ctx, image);

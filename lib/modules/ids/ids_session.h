@@ -55,8 +55,9 @@ struct wpl_ids_state {
 	struct wpl_ids_window windows[2];
 	uint32_t marks;
 	uint32_t n_marks;
-	uint32_t line; /* of the rule that blocked the flow */
-	uint8_t kinds; /* a bit for each kind among the marks */
+	uint32_t unacked; /* see ids_unacked.h */
+	uint32_t line;    /* of the rule that blocked the flow */
+	uint8_t kinds;    /* a bit for each kind among the marks */
 	uint8_t fate;
 	bool body_sighted[2]; /* the literals have given a candidate in the body so far */
 	bool established;
@@ -83,6 +84,14 @@ enum wpl_ids_input_flags {
 	WPL_IDS_UNLISTED = 1 << 5, /* the address index has nothing for it */
 	WPL_IDS_BEGUN = 1 << 6,    /* the job has paused, and its runs are what is left */
 	WPL_IDS_MIDSTREAM = 1 << 7,
+	WPL_IDS_EARLIER = 1 << 8, /* the payload begins before a stream that was joined midway */
+};
+
+enum wpl_ids_tcp_flags {
+	WPL_IDS_FLAG_SYN = 1 << 1,
+	WPL_IDS_FLAG_PUSH = 1 << 3,
+	WPL_IDS_FLAG_ACK = 1 << 4,
+	WPL_IDS_FLAG_URGENT = 1 << 5,
 };
 
 /* A job's copy of its packet. The views follow, then the runs, and then the bytes of both. */
@@ -93,6 +102,10 @@ struct WPL_ALIGNED(16) wpl_ids_input {
 	uint32_t flags;
 	uint32_t link_bytes; /* before the first view's IP header */
 	uint32_t packet_bytes;
+	/* Under prevention: the sequence number of the stream's offset 0, and its offset till now.
+	 */
+	uint32_t base;
+	uint32_t stood;
 };
 
 WPL_DP struct wpl_ids_packet *wpl_ids_views(struct wpl_ids_input *input)
@@ -137,10 +150,11 @@ struct wpl_ids_work {
 	bool sighted;  /* a screen has been passed */
 	bool outer;    /* that view carries a tunnel */
 	bool drops;
-	bool passes;  /* a pass rule has ended the packet's inspection */
-	bool growing; /* more bytes may join those at hand */
-	bool put_off; /* a rule awaits those bytes, or a flowbit */
-	bool failed;  /* something could not be inspected */
+	bool passes;    /* a pass rule has ended the packet's inspection */
+	bool growing;   /* more bytes may join those at hand */
+	bool put_off;   /* a rule awaits those bytes, or a flowbit */
+	bool failed;    /* something could not be inspected */
+	bool conflicts; /* the packet repeats bytes, and differently */
 };
 
 WPL_DP void wpl_ids_count(const struct wpl_ids_work *work, enum wpl_ids_counter counter,

@@ -6,13 +6,10 @@
  */
 #include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "l7_patterns.h"
 #include "text/reader.h"
-#include "text/unicode.h"
 
-#define MAX_LINES 16u
 #define OWN_PATTERN "userspace pattern="
 #define OWN_FLAGS "userspace flags="
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.+"
@@ -66,15 +63,14 @@ static bool read_pattern(const struct wpl_text *text, const char *line, struct w
 static bool read_flags(char *line, struct wpl_l7_file *file, struct wpl_why *why)
 {
 	file->flags = 0;
-	wpl_plain_spaces(line, false);
 	for (const char *word; (word = wpl_next_word(&line));) {
-		if (wpl_is_keyword(word, "reg_extended"))
+		if (!strcmp(word, "REG_EXTENDED"))
 			file->flags |= WPL_REGEX_POSIX;
-		else if (wpl_is_keyword(word, "reg_icase"))
+		else if (!strcmp(word, "REG_ICASE"))
 			file->flags |= WPL_REGEX_CASELESS;
-		else if (wpl_is_keyword(word, "reg_newline"))
+		else if (!strcmp(word, "REG_NEWLINE"))
 			file->flags |= WPL_REGEX_MULTILINE;
-		else if (!wpl_is_keyword(word, "reg_nosub"))
+		else if (strcmp(word, "REG_NOSUB") != 0)
 			return wpl_refuse(why,
 			                  "unknown flag %s; there are REG_EXTENDED, REG_ICASE, "
 			                  "REG_NEWLINE and REG_NOSUB",
@@ -89,9 +85,9 @@ static bool read_line(const struct wpl_text *text, char *line, struct wpl_l7_fil
 {
 	if (!*file->name)
 		return read_name(line, file, why);
-	if (!strncasecmp(line, OWN_PATTERN, strlen(OWN_PATTERN)))
+	if (!strncmp(line, OWN_PATTERN, strlen(OWN_PATTERN)))
 		return read_pattern(text, line + strlen(OWN_PATTERN), file, why);
-	if (!strncasecmp(line, OWN_FLAGS, strlen(OWN_FLAGS)))
+	if (!strncmp(line, OWN_FLAGS, strlen(OWN_FLAGS)))
 		return read_flags(line + strlen(OWN_FLAGS), file, why);
 	if (file->pattern)
 		return wpl_refuse(why,
@@ -108,7 +104,6 @@ bool wpl_l7_read_file(const char *path, struct wpl_l7_file *file, struct wpl_why
 	*file = (struct wpl_l7_file){.flags = WPL_REGEX_POSIX | WPL_REGEX_CASELESS};
 	if (!text)
 		return wpl_refuse(why, "out of memory");
-	wpl_text_limit(text, MAX_LINES, "lines besides comments");
 	for (char *line; good && (line = wpl_text_next(text));)
 		good = read_line(text, line, file, why);
 	if (wpl_text_error(text))

@@ -69,6 +69,20 @@ WPL_DP bool wpl_datagram_is_expired(const struct wpl_ctx *ctx, const struct wpl_
 	       wpl_unpack_image_of(ctx)->timeout_ns;
 }
 
+WPL_DP bool wpl_datagram_is_complete(const struct wpl_datagram *datagram)
+{
+	return datagram->total && datagram->units == (datagram->total + 7) / 8;
+}
+
+/*
+ * The receiver may still lack a fragment that we have had: we dropped it, or the receiver did. So
+ * under prevention a complete datagram stays, and no other fragment can take that one's place.
+ */
+WPL_DP bool wpl_defrag_remembers(const struct wpl_ctx *ctx)
+{
+	return (ctx->generation->wants & WPL_WANT_PREVENTION) && !ctx->frame->forward_on_fault;
+}
+
 WPL_DP bool wpl_datagram_has_bytes(const struct wpl_ctx *ctx, const struct wpl_datagram *datagram,
                                    const struct wpl_fragment *fragment)
 {
@@ -92,7 +106,8 @@ WPL_DP uint32_t wpl_datagram_evict(const struct wpl_ctx *ctx, uint32_t first, ui
 	for (uint32_t index = first + 1; index < first + WPL_DEFRAG_WAYS; index++)
 		if (wpl_datagram_at(ctx, index)->oldest < wpl_datagram_at(ctx, victim)->oldest)
 			victim = index;
-	if (!wpl_datagram_is_expired(ctx, wpl_datagram_at(ctx, victim), now_ns))
+	if (!wpl_datagram_is_expired(ctx, wpl_datagram_at(ctx, victim), now_ns) &&
+	    !wpl_datagram_is_complete(wpl_datagram_at(ctx, victim)))
 		wpl_count(ctx, WPL_DEFRAG_EVICTED, 1);
 	return victim;
 }
@@ -107,14 +122,22 @@ WPL_DP uint32_t wpl_datagram_find(const struct wpl_ctx *ctx, const struct wpl_fr
 	struct wpl_datagram *datagram;
 
 	for (uint32_t index = first; index < first + WPL_DEFRAG_WAYS; index++) {
+		bool complete;
+
 		if (!tags[index])
 			place = wpl_min(place, index);
 		if (tags[index] != fragment->tag ||
 		    !wpl_datagram_has_key(wpl_datagram_at(ctx, index), fragment->key))
 			continue;
-		if (!wpl_datagram_is_expired(ctx, wpl_datagram_at(ctx, index), now_ns))
+		datagram = wpl_datagram_at(ctx, index);
+		complete = wpl_datagram_is_complete(datagram);
+		/* A busy sender uses an identification again long before the timeout. */
+		if (!wpl_datagram_is_expired(ctx, datagram, now_ns) &&
+		    (!complete ||
+		     (wpl_defrag_remembers(ctx) &&
+		      fragment->position - datagram->newest <= wpl_unpack_image_of(ctx)->window)))
 			return index;
-		wpl_count(ctx, WPL_DEFRAG_TIMED_OUT, 1);
+		wpl_count(ctx, WPL_DEFRAG_TIMED_OUT, !complete);
 		place = index;
 		break;
 	}

@@ -182,17 +182,25 @@ WPL_DP_CALL void wpl_defrag_take(const struct wpl_ctx *ctx, uint32_t i, uint32_t
 	struct wpl_fragment *fragment = &wpl_unpack_scratch_of(ctx)->fragments[i];
 	struct wpl_pkt *pkt = &ctx->slice->pkts[i];
 	uint32_t index = wpl_datagram_find(ctx, fragment, pkt->time_ns);
-	uint32_t fault = wpl_datagram_add(ctx, index, fragment, wpl_view(ctx, pkt, level));
-	const struct wpl_datagram *datagram = wpl_datagram_at(ctx, index);
-	uint32_t wants = ctx->generation->wants;
+	struct wpl_datagram *datagram = wpl_datagram_at(ctx, index);
+	uint32_t wants = ctx->generation->wants, fault;
 
+	if (wpl_datagram_is_complete(datagram)) {
+		wpl_drop(ctx, pkt, WPL_DEFRAG_REUSED, 0);
+		return;
+	}
+	fault = wpl_datagram_add(ctx, index, fragment, wpl_view(ctx, pkt, level));
+	/* The receiver's time may run from any fragment that passes. */
+	if (fault == WPL_NONE && (wants & WPL_WANT_PREVENTION))
+		datagram->born_ns = pkt->time_ns;
 	if (fragment->piece.offset && datagram->flags)
 		wpl_defrag_inherit(datagram, wpl_defrag_own_view(ctx, pkt, level));
-	if (datagram->total && datagram->units == (datagram->total + 7) / 8) {
+	if (wpl_datagram_is_complete(datagram)) {
 		uint32_t lack = wants & WPL_WANT_VIEWS ? wpl_defrag_book(ctx, datagram, fragment)
 		                                       : WPL_NONE;
 
-		wpl_defrag_tags(ctx)[index] = 0;
+		if (!wpl_defrag_remembers(ctx))
+			wpl_defrag_tags(ctx)[index] = 0;
 		wpl_count(ctx, lack == WPL_NONE ? WPL_DEFRAG_COMPLETED : WPL_DEFRAG_EVICTED, 1);
 		if (lack != WPL_DEFRAG_NO_ROOM || (wants & WPL_WANT_PREVENTION))
 			fault = wpl_min(fault, lack);

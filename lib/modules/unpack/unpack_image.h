@@ -39,6 +39,7 @@ enum wpl_unpack_counter {
 	WPL_DEFRAG_NO_ROOM_PASSED,
 	WPL_TUNNEL_TOO_DEEP,
 	WPL_TUNNEL_TOO_DEEP_PASSED,
+	WPL_DEFRAG_REUSED,
 	WPL_DEFRAG_FRAGMENTS,
 	WPL_DEFRAG_DUPLICATES,
 	WPL_DEFRAG_DATAGRAMS,
@@ -84,7 +85,7 @@ struct WPL_ALIGNED(128) wpl_unpack_state {
 
 struct wpl_datagram {
 	uint32_t key[WPL_DEFRAG_KEY_WORDS];
-	uint64_t born_ns;
+	uint64_t born_ns; /* under prevention, the time of its latest fragment */
 	/* Positions of its pieces. */
 	uint64_t oldest;
 	uint64_t newest;
