@@ -169,6 +169,7 @@ static int init(struct wpl_engine *engine, const struct wpl_engine_opts *given)
 	if (!opts->ordered)
 		engine->links[engine->n_links++] = WPL_LINK_ETHERNET;
 	engine->n_links_served = engine->n_links;
+	engine->observing = opts->observe != NULL;
 
 	error = check_catalog(opts->catalog);
 	if (!error)
@@ -197,6 +198,7 @@ int wpl_engine_create(const struct wpl_engine_opts *opts, struct wpl_engine **cr
 		return error;
 	}
 	wpl_mutex_init(&engine->lock);
+	wpl_mutex_init(&engine->load_lock);
 	pthread_mutex_init(&engine->faults.lock, NULL);
 	*created = engine;
 	return 0;
@@ -218,6 +220,7 @@ void wpl_site_free(struct wpl_engine *engine)
 		free(engine->ports[engine->attached[i]]);
 	wpl_settings_free(engine);
 	pthread_mutex_destroy(&engine->lock);
+	pthread_mutex_destroy(&engine->load_lock);
 	pthread_mutex_destroy(&engine->faults.lock);
 	free(engine);
 }
@@ -236,6 +239,22 @@ void wpl_engine_destroy(struct wpl_engine *engine)
 	}
 	wpl_sites_destroy(engine);
 	wpl_site_free(engine);
+}
+
+int wpl_engine_observe(struct wpl_engine *engine, bool on)
+{
+	WPL_CONTROL_CALL(engine);
+
+	if (!engine->opts.observe)
+		return wpl_fail(-EINVAL, "the engine was created without an `observe` function");
+	WPL_EACH_SITE(engine, site) {
+		/* A persistent kernel keeps the frame that it was launched with. The others may
+		 * learn of this late, since either kind of verdict is right for any packet. */
+		if (wpl_has_ports(site) && (site->kind == WPL_ENGINE_CPU || site->streams))
+			__atomic_store_n(&site->frame.long_verdicts, on, __ATOMIC_RELAXED);
+		wpl_store(&site->observing, on);
+	}
+	return 0;
 }
 
 const char *wpl_engine_name(const struct wpl_engine *engine)

@@ -86,6 +86,7 @@ struct wpl_place {
 	struct wpl_rules *rules; /* the current ones */
 	struct wpl_stage stage;  /* all but image and hits */
 	uint32_t late_rank;
+	uint32_t load_order;
 };
 
 /* A stage as the data path counts them: a place, or its late half. */
@@ -132,6 +133,10 @@ struct wpl_period {
 struct wpl_engine {
 	struct wpl_engine_opts opts;
 	pthread_mutex_t lock; /* control calls */
+	/* Calls that compile take this first. It guards the next two fields: see reload.c. */
+	pthread_mutex_t load_lock;
+	struct wpl_rules *coming[WPL_MAX_STAGES]; /* by place: compiled, and not yet published */
+	bool compiling_apart;
 	enum wpl_engine_kind kind;
 	bool streams; /* on the GPU, a launch for each burst */
 	enum wpl_phase phase;
@@ -197,6 +202,7 @@ struct wpl_engine {
 	uint32_t failed;        /* also by a failed start */
 	uint32_t open;          /* to the application's calls on lanes */
 	uint32_t bin_bytes;     /* of the schedule; 0: arrival order */
+	uint32_t observing;     /* results go to opts.observe */
 	uint32_t lanes_stopped; /* that no longer read ports */
 	uint32_t lanes_emptied; /* that have no packet left */
 	uint32_t drained;       /* every packet has its verdict and every job is done */
@@ -236,6 +242,21 @@ static inline void wpl_unlock(struct wpl_engine *const *engine)
 		return wpl_fail(-EBUSY, WPL_CALLED_BACK);                                          \
 	struct wpl_engine *locked_ __attribute__((cleanup(wpl_unlock), unused)) = (engine)
 
+static inline void wpl_unlock_loading(struct wpl_engine *const *engine)
+{
+	pthread_mutex_unlock(&(*engine)->load_lock);
+}
+
+/* The same for a call that compiles, which holds the load lock too. */
+#define WPL_LOADING_CALL(engine)                                                                   \
+	if (!(engine))                                                                             \
+		return wpl_fail(-EINVAL, "the engine is NULL");                                    \
+	if (!wpl_lock_loading(engine))                                                             \
+		return wpl_fail(-EBUSY, WPL_CALLED_BACK);                                          \
+	struct wpl_engine *loading_ __attribute__((cleanup(wpl_unlock_loading), unused)) =         \
+		(engine);                                                                          \
+	WPL_CONTROL_CALL(engine)
+
 /* settings.c */
 
 int wpl_settings_init(struct wpl_engine *engine);
@@ -255,6 +276,13 @@ struct wpl_place *wpl_find_place(struct wpl_engine *engine, const char *name);
 /* The loaded stages whose modules have this flag. */
 uint32_t wpl_count_stages(const struct wpl_engine *engine, uint32_t flag);
 struct wpl_build wpl_build_of(struct wpl_engine *engine, const struct wpl_rules *rules);
+/* Whether the engine, as it is now, can take this load. */
+int wpl_check_load(struct wpl_engine *engine, const struct wpl_load *load);
+int wpl_rules_compile(struct wpl_engine *engine, const struct wpl_module *module,
+                      const char *const *args, uint32_t n_args, struct wpl_rules **compiled);
+/* Unless `error` is set, give the places those of `fresh` that are not NULL. Frees what is left. */
+int wpl_rules_replace(struct wpl_engine *engine, struct wpl_rules *fresh[WPL_MAX_STAGES],
+                      int error);
 /* Call their module's `start`. */
 int wpl_rules_start(struct wpl_engine *engine, struct wpl_rules *rules);
 /* Free their copy on the device. */
@@ -266,6 +294,13 @@ static inline uint32_t wpl_hits_stride(const struct wpl_rules *rules)
 {
 	return RTE_ALIGN_CEIL(rules->compiled.n_rules, 16);
 }
+
+/* reload.c */
+
+/* Take the load lock. False in a callback. */
+bool wpl_lock_loading(struct wpl_engine *engine);
+/* wpl_engine_reload(), in a loading call. It lets go of the engine's lock for a while. */
+int wpl_reload(struct wpl_engine *engine, const struct wpl_load *loads, uint32_t n_loads);
 
 /* steps.c */
 

@@ -124,7 +124,7 @@ static void describe(struct wpl_engine *engine)
 		.read_window = read_window_of(engine),
 		.poll_ahead = poll_ahead_of(engine),
 		.ordered = engine->opts.ordered,
-		.long_verdicts = !wpl_has_ports(engine) || engine->opts.observe,
+		.long_verdicts = !wpl_has_ports(engine) || engine->observing,
 		.ticks = wpl_count_stages(engine, WPL_MODULE_TICKS),
 		.forward_on_fault = values[WPL_SET_ON_FAULT],
 	};

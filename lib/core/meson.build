@@ -23,6 +23,7 @@ lib_sources += files(
   'placement.c',
   'ports.c',
   'profile.c',
+  'reload.c',
   'report.c',
   'results.c',
   'rules.c',

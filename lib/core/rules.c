@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Compiling the stages' rules: loading, reloading, and following the link types. */
+/* Compiling the stages' rules: loading, replacing, and following the link types. */
 #include <stdlib.h>
 
 #include <rte_gpudev.h>
@@ -102,8 +102,8 @@ static int check_link(const struct wpl_module *module, uint32_t link)
 	                module->name, link & WPL_LINK_TYPE_MASK);
 }
 
-static int compile(struct wpl_engine *engine, const struct wpl_module *module,
-                   const char *const *args, uint32_t n_args, struct wpl_rules **compiled)
+int wpl_rules_compile(struct wpl_engine *engine, const struct wpl_module *module,
+                      const char *const *args, uint32_t n_args, struct wpl_rules **compiled)
 {
 	struct wpl_rules *rules = calloc(1, sizeof(*rules));
 	int error = 0;
@@ -127,8 +127,6 @@ static int compile(struct wpl_engine *engine, const struct wpl_module *module,
 		         module->name); /* unless it says more */
 		error = module->compile(&build, &rules->compiled);
 	}
-	if (!error && engine->phase == WPL_RUNNING)
-		error = wpl_rules_start(engine, rules);
 	if (error)
 		wpl_rules_release(engine, rules);
 	else
@@ -136,8 +134,7 @@ static int compile(struct wpl_engine *engine, const struct wpl_module *module,
 	return error;
 }
 
-/* Swap the places' rules with those in `fresh` that are not NULL, and free the ones left over. */
-static int replace(struct wpl_engine *engine, struct wpl_rules *fresh[WPL_MAX_STAGES], int error)
+int wpl_rules_replace(struct wpl_engine *engine, struct wpl_rules *fresh[WPL_MAX_STAGES], int error)
 {
 	struct wpl_rules *old[WPL_MAX_STAGES] = {NULL};
 
@@ -158,25 +155,6 @@ static int replace(struct wpl_engine *engine, struct wpl_rules *fresh[WPL_MAX_ST
 	return error;
 }
 
-static int reload(struct wpl_engine *engine, struct wpl_place *place, struct wpl_rules *rules)
-{
-	const struct wpl_compiled *was = &place->rules->compiled, *is = &rules->compiled;
-	struct wpl_rules *fresh[WPL_MAX_STAGES] = {NULL};
-	int error = 0;
-
-	if (engine->phase == WPL_RUNNING &&
-	    (was->lane_state_bytes != is->lane_state_bytes ||
-	     was->shared_state_bytes != is->shared_state_bytes ||
-	     was->scratch_bytes != is->scratch_bytes || was->fast_bytes != is->fast_bytes ||
-	     was->job_bytes != is->job_bytes || was->worker_bytes != is->worker_bytes ||
-	     (is->late_rank && is->late_rank != place->late_rank)))
-		error = wpl_fail(-EBUSY,
-		                 "these rules change the size of the %s stage's state: restart",
-		                 place->module->name);
-	fresh[place - engine->places] = rules;
-	return replace(engine, fresh, error);
-}
-
 static int insert(struct wpl_engine *engine, uint32_t module_index, struct wpl_rules *rules)
 {
 	uint32_t at = engine->n_places;
@@ -191,6 +169,7 @@ static int insert(struct wpl_engine *engine, uint32_t module_index, struct wpl_r
 	engine->places[at] = (struct wpl_place){
 		.module = rules->module,
 		.rules = rules,
+		.load_order = engine->n_places - 1,
 		.stage = {.module = (uint8_t)module_index,
 	                  .first_counter = (uint16_t)wpl_first_counter(engine, module_index)},
 	};
@@ -216,33 +195,47 @@ static int check_paths(struct wpl_engine *engine)
 	return wpl_plan_steps(engine, &plan);
 }
 
-static int load(struct wpl_engine *engine, const char *stage, const char *const *args,
-                uint32_t n_args)
+int wpl_check_load(struct wpl_engine *engine, const struct wpl_load *load)
 {
 	const struct wpl_catalog *catalog = engine->opts.catalog;
-	struct wpl_place *place = wpl_find_place(engine, stage);
-	struct wpl_rules *rules = NULL;
-	uint32_t index = find_module(catalog, stage);
-	int error;
+	uint32_t index = find_module(catalog, load->stage);
 
-	for (uint32_t i = 0; i < n_args; i++)
-		if (!args || !args[i])
+	for (uint32_t i = 0; i < load->n_args; i++)
+		if (!load->args || !load->args[i])
 			return wpl_fail(-EINVAL, "argument %u of the stage is NULL", i);
 	if (index == catalog->n_modules)
-		return wpl_fail(-EINVAL, "there is no stage '%s'", stage ? stage : "");
+		return wpl_fail(-EINVAL, "there is no stage '%s'", load->stage ? load->stage : "");
 	if (engine->phase == WPL_STOPPED)
 		return wpl_fail(-EBUSY, "the engine has stopped");
-	if (!place && engine->phase == WPL_RUNNING)
+	if (!wpl_find_place(engine, load->stage) && engine->phase == WPL_RUNNING)
 		return wpl_fail(-EBUSY, "the %s stage must first be loaded before the start",
-		                stage);
+		                load->stage);
 	if (catalog->modules[index]->rank == WPL_RANK_CHAIN && engine->phase == WPL_RUNNING)
 		return wpl_fail(-EBUSY, "the chains cannot change while the engine runs: restart");
+	return 0;
+}
 
-	error = compile(engine, catalog->modules[index], args, n_args, &rules);
+static int load_before_start(struct wpl_engine *engine, const struct wpl_load *load)
+{
+	const struct wpl_catalog *catalog = engine->opts.catalog;
+	uint32_t index = find_module(catalog, load->stage);
+	struct wpl_rules *rules = NULL;
+	struct wpl_place *place;
+	int error = wpl_check_load(engine, load);
+
+	if (!error)
+		error = wpl_rules_compile(engine, catalog->modules[index], load->args, load->n_args,
+		                          &rules);
 	if (error || !rules)
 		return error;
-	place = wpl_find_place(engine, stage); /* the stages that it needs may have moved it */
-	error = place ? reload(engine, place, rules) : insert(engine, index, rules);
+	place = wpl_find_place(engine,
+	                       load->stage); /* the stages that it needs may have moved it */
+	if (place) {
+		wpl_rules_release(engine, place->rules);
+		place->rules = rules;
+	} else {
+		error = insert(engine, index, rules);
+	}
 	return error || catalog->modules[index]->rank != WPL_RANK_CHAIN ? error
 	                                                                : check_paths(engine);
 }
@@ -250,33 +243,65 @@ static int load(struct wpl_engine *engine, const char *stage, const char *const 
 int wpl_engine_load(struct wpl_engine *engine, const char *stage, const char *const *args,
                     uint32_t n_args)
 {
-	WPL_CONTROL_CALL(engine);
+	WPL_LOADING_CALL(engine);
+	struct wpl_load load = {stage, args, n_args};
+	int result = engine->phase == WPL_RUNNING ? wpl_reload(engine, &load, 1)
+	                                          : load_before_start(engine, &load);
 
-	return load(engine, stage, args, n_args);
+	return RTE_MIN(result, 0);
 }
 
 int wpl_build_need(const struct wpl_build *build, const char *stage)
 {
 	struct wpl_engine *engine = build->engine;
 	uint32_t user = find_module(engine->opts.catalog, build->stage);
-	int error = wpl_find_place(engine, stage) ? 0 : load(engine, stage, NULL, 0);
+	int error = 0;
 
+	if (engine->compiling_apart)
+		pthread_mutex_lock(&engine->lock);
+	if (!wpl_find_place(engine, stage))
+		error = load_before_start(engine, &(struct wpl_load){.stage = stage});
 	if (!error)
 		engine->needs[user % WPL_MAX_MODULES] |=
 			(uint64_t)1 << find_module(engine->opts.catalog, stage) % WPL_MAX_MODULES;
+	if (engine->compiling_apart)
+		pthread_mutex_unlock(&engine->lock);
 	return error;
 }
 
 const struct wpl_compiled *wpl_build_stage(const struct wpl_build *build, const char *stage)
 {
 	const struct wpl_place *place = wpl_find_place(build->engine, stage);
+	const struct wpl_rules *coming;
 
-	return place ? &place->rules->compiled : NULL;
+	if (!place)
+		return NULL;
+	coming = build->engine->coming[place - build->engine->places];
+	return &(coming ? coming : place->rules)->compiled;
 }
 
-int wpl_engine_add_link(struct wpl_engine *engine, uint32_t link)
+int wpl_engine_stages(struct wpl_engine *engine, struct wpl_stage_info *stages, uint32_t max)
 {
 	WPL_CONTROL_CALL(engine);
+
+	if (max && !stages)
+		return wpl_fail(-EINVAL, "no place for the stages");
+	for (uint32_t i = 0; i < max && i < engine->n_places; i++) {
+		const struct wpl_rules *rules = engine->places[i].rules;
+
+		stages[i] = (struct wpl_stage_info){
+			.name = rules->module->name,
+			.image_bytes = rules->compiled.image_bytes,
+			.state_bytes = rules->compiled.shared_state_bytes +
+		                       rules->compiled.lane_state_bytes * engine->opts.lanes,
+		};
+	}
+	return (int)engine->n_places;
+}
+
+static int add_link(struct wpl_engine *engine, uint32_t link)
+{
+	WPL_LOADING_CALL(engine);
 	struct wpl_rules *fresh[WPL_MAX_STAGES] = {NULL};
 	uint32_t count = engine->n_links;
 	int error = 0;
@@ -298,13 +323,25 @@ int wpl_engine_add_link(struct wpl_engine *engine, uint32_t link)
 		const struct wpl_rules *rules = engine->places[i].rules;
 
 		error = rules->compiled.per_link
-		                ? compile(engine, rules->module, (const char *const *)rules->args,
-		                          rules->n_args, &fresh[i])
+		                ? wpl_rules_compile(engine, rules->module,
+		                                    (const char *const *)rules->args, rules->n_args,
+		                                    &fresh[i])
 		                : check_link(rules->module, link);
+		if (fresh[i] && engine->phase == WPL_RUNNING)
+			error = wpl_rules_start(engine, fresh[i]);
 	}
-	error = replace(engine, fresh, error);
+	error = wpl_rules_replace(engine, fresh, error);
 	if (error)
 		engine->n_links = count;
 	wpl_store(&engine->n_links_served, engine->n_links);
 	return error;
+}
+
+/* A link that is served already need not wait for a reload. */
+int wpl_engine_add_link(struct wpl_engine *engine, uint32_t link)
+{
+	for (uint32_t i = 0; engine && i < wpl_load(&engine->n_links_served); i++)
+		if (engine->links[i] == link)
+			return 0;
+	return add_link(engine, link);
 }

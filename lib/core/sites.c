@@ -172,6 +172,7 @@ static int copy_site(struct wpl_engine *engine, struct wpl_engine *last)
 	memcpy(site->needs, engine->needs, sizeof(site->needs));
 	memcpy(site->pools, engine->pools, sizeof(site->pools));
 	site->n_pools = engine->n_pools;
+	site->observing = engine->observing;
 	for (uint32_t i = 0; !error && i < engine->n_settings; i++)
 		if (engine->texts[i] && !(site->texts[i] = strdup(engine->texts[i])))
 			error = wpl_fail(-ENOMEM, "out of memory");

@@ -147,7 +147,7 @@ static void sort_results(struct wpl_lane *lane)
 {
 	const struct wpl_engine_opts *opts = &lane->engine->opts;
 
-	if (opts->observe && lane->tx.n_results)
+	if (wpl_load(&lane->engine->observing) && lane->tx.n_results)
 		opts->observe(opts->user, lane->engine->first_lane + lane->view.index,
 		              lane->tx.results, lane->tx.n_results);
 	for (; lane->tx.n_taken < lane->tx.n_results; lane->tx.n_taken++) {
@@ -187,7 +187,7 @@ bool wpl_tx_step(struct wpl_lane *lane)
 	item = wpl_lane_done(lane);
 	if (!item)
 		return false;
-	if (wpl_lane_make_plain(lane, item)) {
+	if (!wpl_load(&lane->engine->observing) && wpl_lane_make_plain(lane, item)) {
 		sort_briefs(lane, item);
 	} else {
 		wpl_lane_results(lane, item);

@@ -29,6 +29,7 @@ lib_sources += files(
   'flow/apps.c',
   'flow/flow.c',
   'flow/flow_event.c',
+  'flow/flow_list.c',
   'unpack/unpack.c',
 )
 subdir('ipsec')

@@ -21,6 +21,7 @@ rings = declare_dependency(
 # ../meson.build explains the keys.
 tests += {'file': files('test_steps.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_control.c'), 'engine': true, 'deps': probe}
+tests += {'file': files('test_reload.c'), 'engine': true}
 tests += {'file': files('test_jobs.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_rewrite.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_ports.c'), 'engine': true, 'deps': rings}

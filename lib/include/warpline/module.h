@@ -43,6 +43,12 @@ enum wpl_module_flags {
 	WPL_MODULE_TICKS = 1 << 3,     /* is also run on ticks: see dp/stage.h */
 	WPL_MODULE_ETHERNET = 1 << 8,  /* serves no other link type */
 	WPL_MODULE_STATELESS = 1 << 5, /* unless it has a late half; chains may order it freely */
+	WPL_MODULE_READS_FILES = 1 << 6, /* its arguments are files, which a reload reads again */
+	/*
+	 * Its compiler changes nothing but `out`, and reads nothing that edits change. A reload
+	 * then runs it beside the engine's other calls, which otherwise wait for it.
+	 */
+	WPL_MODULE_COMPILES_APART = 1 << 7,
 };
 
 /* What one stage asks of others. */
@@ -191,7 +197,7 @@ const char *wpl_build_text(const struct wpl_build *build, const char *key);
 /* Load another stage, without arguments, unless it is loaded. */
 int wpl_build_need(const struct wpl_build *build, const char *stage);
 
-/* What another stage's compiler made, or NULL if that stage is not loaded. */
+/* In `compile`: a stage's newest rules, those of the same reload too. NULL if it is not loaded. */
 const struct wpl_compiled *wpl_build_stage(const struct wpl_build *build, const char *stage);
 
 #define WPL_SHARED_STATE UINT32_MAX

@@ -152,6 +152,19 @@ struct wpl_counter {
 	enum wpl_counter_kind kind;
 };
 
+/* The arguments of wpl_engine_load(), for one stage of a wpl_engine_reload(). */
+struct wpl_load {
+	const char *stage;
+	const char *const *args;
+	uint32_t n_args;
+};
+
+struct wpl_stage_info {
+	const char *name; /* lives as long as the engine */
+	uint64_t image_bytes;
+	uint64_t state_bytes; /* reserved, for all lanes */
+};
+
 struct wpl_rule_hits {
 	uint64_t hits;
 	uint32_t line;
@@ -235,6 +248,20 @@ int wpl_engine_load(struct wpl_engine *engine, const char *stage, const char *co
                     uint32_t n_args);
 
 /*
+ * Replace the rules of several stages of a running engine at once: each packet meets all the old
+ * rules or all the new, and state such as flows stays. Without `loads`, every stage that has rule
+ * files reads them again. Returns the number of stages; on any failure all old rules stay.
+ *
+ * It takes as long as compiling does. Meanwhile other threads can take events and counters, check
+ * the engine, edit and stop it; only another load waits. Edits end with the rules that they
+ * changed.
+ */
+int wpl_engine_reload(struct wpl_engine *engine, const struct wpl_load *loads, uint32_t n_loads);
+
+/* Describe up to `max` loaded stages, in the default order, and return how many there are. */
+int wpl_engine_stages(struct wpl_engine *engine, struct wpl_stage_info *stages, uint32_t max);
+
+/*
  * Change single entries of a stage's table, by commands that its module defines. Every burst
  * submitted after the return sees them, and no packet sees half a command. It stops at the first
  * bad command, with those before it applied. -ENOTSUP if the module takes no edits.
@@ -282,6 +309,13 @@ int wpl_engine_stop(struct wpl_engine *engine);
  * should be stopped. Call it now and then: it also frees the rules that a reload replaced.
  */
 int wpl_engine_check(struct wpl_engine *engine);
+
+/*
+ * Turn the options' `observe` off, so that it costs nothing, or on again; also before the start. A
+ * burst under way may still be shown. Results name no stage or line if it was off when they were
+ * judged; on the `gpu` engine, if it was off at the start.
+ */
+int wpl_engine_observe(struct wpl_engine *engine, bool on);
 
 /* The engine's kind once started; before that, what was asked for. */
 const char *wpl_engine_name(const struct wpl_engine *engine);

@@ -313,7 +313,8 @@ static const struct wpl_counter_def counters[WPL_FIREWALL_N_COUNTERS] = {
 const struct wpl_module wpl_firewall_module = {
 	.name = "firewall",
 	.rank = WPL_RANK_FIREWALL,
-	.flags = WPL_MODULE_STATELESS | WPL_MODULE_DECODES,
+	.flags = WPL_MODULE_STATELESS | WPL_MODULE_DECODES | WPL_MODULE_READS_FILES |
+                 WPL_MODULE_COMPILES_APART,
 	.counters = counters,
 	.n_counters = WPL_FIREWALL_N_COUNTERS,
 	.settings = settings,

@@ -9,6 +9,7 @@
 
 #include "flow_event.h"
 #include "flow_image.h"
+#include "flow_list.h"
 
 #define MAX_TIMEOUT_S 2592000
 /* Entries beyond max_flows, for each lane's flows that have ended and are not yet free. */
@@ -124,4 +125,5 @@ const struct wpl_module wpl_flow_module = {
 	.n_settings = RTE_DIM(settings),
 	.compile = compile,
 	.format_event = wpl_flow_format_event,
+	.report = wpl_flow_list,
 };

@@ -284,7 +284,8 @@ static const struct wpl_setting settings[] = {
 const struct wpl_module wpl_ids_module = {
 	.name = "ids",
 	.rank = WPL_RANK_IDS,
-	.flags = WPL_MODULE_DECODES | WPL_MODULE_DEFERS,
+	.flags = WPL_MODULE_DECODES | WPL_MODULE_DEFERS | WPL_MODULE_READS_FILES |
+                 WPL_MODULE_COMPILES_APART,
 	.counters = counters,
 	.n_counters = WPL_IDS_N_COUNTERS,
 	.settings = settings,

@@ -174,7 +174,8 @@ static const struct wpl_setting settings[] = {
 const struct wpl_module wpl_ipsec_module = {
 	.name = "ipsec",
 	.rank = WPL_RANK_IPSEC_IN,
-	.flags = WPL_MODULE_DECODES | WPL_MODULE_REWRITES | WPL_MODULE_TICKS,
+	.flags = WPL_MODULE_DECODES | WPL_MODULE_REWRITES | WPL_MODULE_TICKS |
+                 WPL_MODULE_READS_FILES,
 	.counters = counters,
 	.n_counters = WPL_IPSEC_N_COUNTERS,
 	.settings = settings,

@@ -78,7 +78,8 @@ static const struct wpl_setting settings[] = {
 const struct wpl_module wpl_l7_module = {
 	.name = "l7",
 	.rank = WPL_RANK_L7,
-	.flags = WPL_MODULE_DECODES | WPL_MODULE_TICKS,
+	.flags = WPL_MODULE_DECODES | WPL_MODULE_TICKS | WPL_MODULE_READS_FILES |
+                 WPL_MODULE_COMPILES_APART,
 	.counters = counters,
 	.n_counters = WPL_L7_N_COUNTERS,
 	.settings = settings,

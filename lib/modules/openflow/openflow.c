@@ -260,7 +260,8 @@ static const struct wpl_setting settings[] = {
 const struct wpl_module wpl_openflow_module = {
 	.name = "openflow",
 	.rank = WPL_RANK_SWITCH,
-	.flags = WPL_MODULE_DECODES | WPL_MODULE_ETHERNET | WPL_MODULE_REWRITES,
+	.flags = WPL_MODULE_DECODES | WPL_MODULE_ETHERNET | WPL_MODULE_REWRITES |
+                 WPL_MODULE_READS_FILES | WPL_MODULE_COMPILES_APART,
 	.counters = counters,
 	.n_counters = WPL_OF_N_COUNTERS,
 	.settings = settings,
