@@ -18,6 +18,7 @@ static void on_results(void *user, uint32_t lane, const struct wpl_result *resul
 	struct output *trace = &forwarder->outputs.trace;
 
 	recorder_take(forwarder->recorder, lane, results, count);
+	tracer_take(forwarder->tracer, results, count);
 	if (trace->file == NULL)
 		return;
 	/* The lanes share one numbering. */
@@ -26,13 +27,28 @@ static void on_results(void *user, uint32_t lane, const struct wpl_result *resul
 	funlockfile(trace->file);
 }
 
+static bool writes_packets(const struct options *options)
+{
+	return options->trace != NULL || options->write != NULL;
+}
+
+void forwarder_observe(struct forwarder *forwarder)
+{
+	bool wanted = writes_packets(forwarder->options) || tracer_is_on(forwarder->tracer);
+
+	if (wanted != forwarder->observing)
+		wpl_engine_observe(forwarder->engine, wanted);
+	forwarder->observing = wanted;
+}
+
 enum status forwarder_load(struct forwarder *forwarder)
 {
 	const struct options *options = forwarder->options;
 	struct wpl_engine_opts opts = {
 		.lanes = options_lanes(options),
+		.max_gpus = MAX_GPUS,
 		.rx_only = options->forward_mode == FORWARD_RXONLY,
-		.observe = options->trace != NULL || options->write != NULL ? on_results : NULL,
+		.observe = writes_packets(options) || options->interactive ? on_results : NULL,
 		.user = forwarder,
 	};
 	struct wpl_engine *fresh;
@@ -45,7 +61,8 @@ enum status forwarder_load(struct forwarder *forwarder)
 		wpl_engine_destroy(forwarder->engine);
 	}
 	forwarder->engine = fresh;
-	forwarder->spent = false;
+	forwarder->spent = forwarder->stale = false;
+	forwarder->observing = opts.observe != NULL;
 	return STATUS_OK;
 }
 
@@ -66,11 +83,15 @@ enum status forwarder_start(struct forwarder *forwarder)
 {
 	unsigned int lcores[RTE_MAX_LCORE];
 	uint32_t n_lcores = eal_workers(lcores, forwarder->options->nb_cores);
-	enum status status = forwarder->spent ? forwarder_load(forwarder) : STATUS_OK;
+	enum status status =
+		forwarder->spent || forwarder->stale ? forwarder_load(forwarder) : STATUS_OK;
 
 	if (status != STATUS_OK)
 		return status;
 	forwarder->spent = true;
+	forwarder->reloader.last_failed = false;
+	forwarder_observe(forwarder);
+	forwarder->observed_from_start = forwarder->observing;
 	status = ports_attach(&forwarder->ports, forwarder->options, forwarder->engine);
 	if (status != STATUS_OK)
 		return status;
@@ -109,21 +130,38 @@ static void record_stats(struct forwarder *forwarder)
 	stats_free(&stats);
 }
 
+void forwarder_show_totals(const struct forwarder *forwarder)
+{
+	struct stats stats = forwarder_stats(forwarder);
+
+	port_stats_show_totals(&forwarder->ports, stats_value(&stats, "tx.full"),
+	                       forwarder->console);
+	show_summary(forwarder, &stats);
+}
+
 enum status forwarder_stop(struct forwarder *forwarder)
 {
 	int error = faults_stop_engine(forwarder->engine);
 	enum status status = error == 0 ? STATUS_OK : engine_failure(forwarder->engine, error);
-	struct stats stats = forwarder_stats(forwarder);
 
 	forwarder->running = false;
 	status = first_failure(status, outputs_take_last(&forwarder->outputs, forwarder->engine,
 	                                                 forwarder->options));
 	record_stats(forwarder);
 	status = first_failure(status, recorder_write(forwarder->recorder));
-	port_stats_show_totals(&forwarder->ports, stats_value(&stats, "tx.full"),
-	                       forwarder->console);
-	show_summary(forwarder, &stats);
+	forwarder_show_totals(forwarder);
+	reloader_finish(&forwarder->reloader);
 	return status;
+}
+
+void forwarder_reload(struct forwarder *forwarder)
+{
+	if (forwarder->running) {
+		reloader_ask(&forwarder->reloader, forwarder->engine);
+		return;
+	}
+	forwarder->stale = true;
+	note("not forwarding: 'start' will read the rule files");
 }
 
 enum status forwarder_poll(struct forwarder *forwarder)
@@ -133,6 +171,8 @@ enum status forwarder_poll(struct forwarder *forwarder)
 	faults_watch_links(&forwarder->links, &forwarder->ports, &forwarder->outputs);
 	if (!forwarder->running)
 		return STATUS_OK;
+	reloader_poll(&forwarder->reloader);
+	forwarder_observe(forwarder);
 	outputs_take_events(&forwarder->outputs, forwarder->engine);
 	if (periods != forwarder->stats_periods)
 		record_stats(forwarder);
@@ -157,11 +197,11 @@ struct stats forwarder_stats(const struct forwarder *forwarder)
 	return stats;
 }
 
-void forwarder_show_stats(struct forwarder *forwarder)
+void forwarder_show_stats(struct forwarder *forwarder, uint64_t which_ports)
 {
 	struct stats stats = forwarder_stats(forwarder);
 
-	port_stats_show(&forwarder->ports, &forwarder->rates, forwarder->console);
+	port_stats_show(&forwarder->ports, which_ports, &forwarder->rates, forwarder->console);
 	show_summary(forwarder, &stats);
 }
 
@@ -169,5 +209,7 @@ void forwarder_free(struct forwarder *forwarder)
 {
 	wpl_engine_destroy(forwarder->engine);
 	forwarder->engine = NULL;
+	tracer_destroy(forwarder->tracer);
+	forwarder->tracer = NULL;
 	stats_free(&forwarder->earlier);
 }

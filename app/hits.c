@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 /* The stage's rules in an array to free. None if the option is no stage, or is not given. */
@@ -45,7 +46,8 @@ void hits_write(const struct options *options, struct wpl_engine *engine, struct
 	}
 }
 
-void hits_show(const struct options *options, struct wpl_engine *engine, FILE *file)
+void hits_show(const struct options *options, struct wpl_engine *engine, const char *stage,
+               FILE *file)
 {
 	bool any = false;
 
@@ -54,7 +56,8 @@ void hits_show(const struct options *options, struct wpl_engine *engine, FILE *f
 		int count = read_hits(options, def, engine, &rules);
 
 		for (int i = 0; i < count; i++) {
-			if (rules[i].hits == 0)
+			if (rules[i].hits == 0 ||
+			    (stage[0] != '\0' && strcmp(stage, def->stage) != 0))
 				continue;
 			fprintf(file, "  %s line %u: %" PRIu64 "\n", def->stage, rules[i].line,
 			        rules[i].hits);

@@ -10,7 +10,8 @@
 /* A JSON line for every rule. */
 void hits_write(const struct options *options, struct wpl_engine *engine, struct output *output);
 
-/* A table of the rules that have hits. */
-void hits_show(const struct options *options, struct wpl_engine *engine, FILE *file);
+/* A table of the rules that have hits, of one stage or, for "", of all. */
+void hits_show(const struct options *options, struct wpl_engine *engine, const char *stage,
+               FILE *file);
 
 #endif

@@ -11,8 +11,12 @@
 #include "eal.h"
 #include "forwarder.h"
 #include "hits.h"
+#include "metrics.h"
 #include "prompt.h"
+#include "service.h"
 #include "signals.h"
+#include "snapshot.h"
+#include "telemetry.h"
 #include "top.h"
 
 #define POLL_MS 5
@@ -34,6 +38,18 @@ static enum status check_lcores(const struct options *options)
 	return STATUS_OK;
 }
 
+static enum status tend(struct forwarder *forwarder)
+{
+	unsigned int requests = signals_take_requests();
+
+	if (requests & SIGNAL_REOPEN)
+		outputs_reopen(&forwarder->outputs);
+	if (requests & SIGNAL_RELOAD)
+		forwarder_reload(forwarder);
+	snapshot_refresh(forwarder);
+	return forwarder_poll(forwarder);
+}
+
 static enum status serve_unattended(struct forwarder *forwarder)
 {
 	uint64_t period_ms = forwarder->options->stats_period_s * UINT64_C(1000);
@@ -44,11 +60,11 @@ static enum status serve_unattended(struct forwarder *forwarder)
 	while (status == STATUS_OK && !signals_stop_asked()) {
 		if (period_ms != 0 && clock_ms() >= next_ms) {
 			next_ms = clock_ms() + period_ms;
-			forwarder_show_stats(forwarder);
+			forwarder_show_stats(forwarder, ALL_PORTS);
 		}
 		top_serve(top, forwarder->engine);
 		usleep(POLL_MS * 1000);
-		status = forwarder_poll(forwarder);
+		status = tend(forwarder);
 	}
 	top_close(top);
 	return status;
@@ -60,25 +76,32 @@ static enum status serve_prompt(struct forwarder *forwarder)
 	enum status status = STATUS_OK;
 
 	while (status == STATUS_OK && !signals_stop_asked() && prompt_serve(prompt, POLL_MS))
-		status = forwarder_poll(forwarder);
+		status = tend(forwarder);
 	return first_failure(status, prompt_close(prompt));
 }
 
 /* With the ports and the outputs open. */
-static enum status forward(struct forwarder *forwarder)
+static enum status forward(struct forwarder *forwarder, struct metrics *metrics)
 {
 	const struct options *options = forwarder->options;
-	enum status status = STATUS_OK;
 
+	forwarder->tracer = options->interactive ? tracer_create() : NULL;
 	forwarder->console = outputs_use_stdout(options) ? stderr : stdout;
-	port_stats_describe(&forwarder->ports, forwarder->console);
+	port_stats_describe(&forwarder->ports, ALL_PORTS, forwarder->console);
 	fflush(forwarder->console);
-	if (!options->interactive || options->auto_start)
+	snapshot_refresh(forwarder);
+	telemetry_register();
+
+	enum status status = metrics_start(metrics);
+
+	if (status == STATUS_OK && (!options->interactive || options->auto_start))
 		status = forwarder_start(forwarder);
 	if (status != STATUS_OK)
 		return status;
 
+	service_notify("READY=1");
 	status = options->interactive ? serve_prompt(forwarder) : serve_unattended(forwarder);
+	service_notify("STOPPING=1");
 	if (forwarder->running)
 		status = first_failure(status, forwarder_stop(forwarder));
 
@@ -90,7 +113,7 @@ static enum status forward(struct forwarder *forwarder)
 	return first_failure(status, outputs_write_reports(&forwarder->outputs, forwarder->engine));
 }
 
-static enum status run_in_eal(struct forwarder *forwarder)
+static enum status run_in_eal(struct forwarder *forwarder, struct metrics *metrics)
 {
 	const struct options *options = forwarder->options;
 	enum status status = eal_start(options);
@@ -106,8 +129,9 @@ static enum status run_in_eal(struct forwarder *forwarder)
 	if (status == STATUS_OK)
 		status = recorder_open(options, &forwarder->recorder);
 	if (status == STATUS_OK)
-		status = forward(forwarder);
+		status = forward(forwarder, metrics);
 
+	snapshot_withdraw();
 	forwarder_free(forwarder);
 	status = first_failure(status, recorder_close(forwarder->recorder));
 	status = first_failure(status, outputs_close(&forwarder->outputs));
@@ -123,12 +147,22 @@ static enum status run_in_eal(struct forwarder *forwarder)
 enum status run_live(const struct options *options)
 {
 	struct forwarder forwarder = {.options = options};
+	struct metrics *metrics = NULL;
+	struct pidfile pidfile = {0};
+
+	signals_catch_requests();
 	enum status status = forwarder_load(&forwarder);
 
 	if (status == STATUS_OK)
 		status = outputs_check(options, NULL);
 	if (status == STATUS_OK)
-		status = run_in_eal(&forwarder);
+		status = pidfile_create(&pidfile, options->pidfile);
+	if (status == STATUS_OK)
+		status = metrics_open(options->metrics, &metrics);
+	if (status == STATUS_OK)
+		status = run_in_eal(&forwarder, metrics);
 	forwarder_free(&forwarder);
+	metrics_close(metrics);
+	pidfile_remove(&pidfile);
 	return status;
 }

@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #include "event_types.h"
+#include "metrics.h"
 #include "option_values.h"
 #include "options.h"
 
@@ -90,6 +91,14 @@ const struct option_def option_table[] = {
 	 .help = "a JSON line for each rule at exit: packets it decided"},
 	{.name = "dump-flows", .value = "FILE", STORE(store_text, dump_flows), .traits = OPTION_PATH,
 	 .help = "the OpenFlow table at exit, with packets and bytes"},
+	{.name = "append", STORE(store_flag, append),
+	 .help = "add to the files of --events and --trace"},
+	{.name = "metrics", .value = "HOST:PORT", STORE(metrics_store, metrics),
+	 .traits = OPTION_LIVE_ONLY,
+	 .help = "serve the counters to Prometheus, at /metrics"},
+	{.name = "pidfile", .value = "FILE", STORE(store_text, pidfile),
+	 .traits = OPTION_PATH | OPTION_LIVE_ONLY,
+	 .help = "holds the process's number while it runs"},
 
 	{.heading = "Engine",
 	 .name = "engine", .value = "auto|gpu|gpu-streams|cpu", STORE(store_engine, engine),

@@ -72,6 +72,9 @@ struct options {
 	const char *rule_hits;
 	const char *monitor;
 	const char *dump_flows;
+	const char *metrics;
+	const char *pidfile;
+	bool append;
 	bool top;
 	uint32_t snap_len;
 	uint32_t in_port;

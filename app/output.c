@@ -3,6 +3,7 @@
 #include "output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,7 +67,7 @@ enum status output_check(const char *path)
 	return cause == 0 ? STATUS_OK : refuse(path, cause);
 }
 
-enum status output_open(struct output *output, const char *path)
+static enum status open_as(struct output *output, const char *path, const char *mode)
 {
 	if (path == NULL)
 		return STATUS_OK;
@@ -83,12 +84,22 @@ enum status output_open(struct output *output, const char *path)
 		output->file = stderr;
 		return STATUS_OK;
 	}
-	output->file = fopen(path, "we");
+	output->file = fopen(path, mode);
 	if (output->file == NULL)
 		return refuse(path, errno);
 	output->buffer = must(malloc(BUFFER_BYTES));
 	setvbuf(output->file, output->buffer, _IOFBF, BUFFER_BYTES);
 	return STATUS_OK;
+}
+
+enum status output_open(struct output *output, const char *path)
+{
+	return open_as(output, path, "we");
+}
+
+enum status output_append(struct output *output, const char *path)
+{
+	return open_as(output, path, "ae");
 }
 
 static bool is_usable(const struct output *output)
@@ -116,6 +127,30 @@ void output_flush(struct output *output)
 {
 	if (is_usable(output) && fflush(output->file) != 0)
 		output->error = errno;
+}
+
+/* The stream stays, since lanes may be writing to it; its lock keeps their lines whole. */
+void output_reopen(struct output *output)
+{
+	struct stat info;
+
+	if (output->file == NULL || output->file == stdout || output->file == stderr ||
+	    fstat(fileno(output->file), &info) != 0 || !S_ISREG(info.st_mode))
+		return;
+
+	int fd = open(output->name, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC, 0666);
+
+	if (fd < 0) {
+		note("warning: %s: cannot reopen: %s; the old file stays in use", output->name,
+		     strerror(errno));
+		return;
+	}
+	flockfile(output->file);
+	output_flush(output);
+	if (dup3(fd, fileno(output->file), O_CLOEXEC) < 0)
+		output->error = errno;
+	funlockfile(output->file);
+	close(fd);
 }
 
 enum status output_close(struct output *output)

@@ -30,6 +30,12 @@ enum status output_check(const char *path);
 /* Create or empty the file. A NULL `path` leaves the output closed. */
 enum status output_open(struct output *output, const char *path);
 
+/* The same, but keep what the file holds. */
+enum status output_append(struct output *output, const char *path);
+
+/* Go on in the file that now has the name, or in a new one. Failing that, warn and keep the old. */
+void output_reopen(struct output *output);
+
 /* From any thread. Outputs that share standard output never split each other's writes. */
 void output_write(struct output *output, const char *text, size_t len);
 void output_line(struct output *output, const char *text, size_t len);

@@ -114,7 +114,7 @@ enum status outputs_check(const struct options *options, const struct capture_re
 		{"write", options->write},           {"events", options->events},
 		{"trace", options->trace},           {"stats", options->stats},
 		{"rule-hits", options->rule_hits},   {"monitor", options->monitor},
-		{"dump-flows", options->dump_flows},
+		{"dump-flows", options->dump_flows}, {"pidfile", options->pidfile},
 	};
 
 	if (options->dump_flows != NULL && options_first(options, option_find("openflow")) == NULL)
@@ -155,10 +155,15 @@ bool outputs_use_stdout(const struct options *options)
 	       output_is_stdout(options->write);
 }
 
+static enum status open_log(struct output *output, const struct options *options, const char *path)
+{
+	return options->append ? output_append(output, path) : output_open(output, path);
+}
+
 static enum status open_events(struct output *events, const struct options *options)
 {
 	if (options->events != NULL || !options_offline(options) || options->top)
-		return output_open(events, options->events);
+		return open_log(events, options, options->events);
 	if (!output_is_stdout(options->write))
 		return output_open(events, "-");
 	events->file = stderr;
@@ -172,7 +177,7 @@ enum status outputs_open(struct outputs *outputs, const struct options *options)
 
 	outputs->opened_ms = clock_ms();
 	if (status == STATUS_OK)
-		status = output_open(&outputs->trace, options->trace);
+		status = open_log(&outputs->trace, options, options->trace);
 	if (status == STATUS_OK)
 		status = output_open(&outputs->stats, options->stats);
 	if (status == STATUS_OK)
@@ -233,6 +238,12 @@ void outputs_flush(struct outputs *outputs)
 {
 	output_flush(&outputs->events);
 	output_flush(&outputs->trace);
+}
+
+void outputs_reopen(struct outputs *outputs)
+{
+	output_reopen(&outputs->events);
+	output_reopen(&outputs->trace);
 }
 
 bool outputs_failed(const struct outputs *outputs)

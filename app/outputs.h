@@ -43,6 +43,9 @@ enum status outputs_write_reports(struct outputs *outputs, struct wpl_engine *en
 
 void outputs_flush(struct outputs *outputs);
 
+/* The events and the trace, after log rotation. */
+void outputs_reopen(struct outputs *outputs);
+
 /* Whether a write has failed. outputs_close() says which. */
 bool outputs_failed(const struct outputs *outputs);
 

@@ -11,6 +11,25 @@
 #define NARROW "%-10" PRIu64
 #define RATE "%12" PRIu64
 
+#define AT(field) offsetof(struct rte_eth_stats, field)
+
+const struct port_counter port_counters[] = {
+	{"rx_packets", "packets that the port has received", AT(ipackets)},
+	{"rx_bytes", "bytes that the port has received", AT(ibytes)},
+	{"rx_missed", "packets that the port has dropped at a full rx queue", AT(imissed)},
+	{"rx_errors", "bad packets that the port has received", AT(ierrors)},
+	{"rx_no_mbuf", "times that the port has found no mbuf", AT(rx_nombuf)},
+	{"tx_packets", "packets that the port has sent", AT(opackets)},
+	{"tx_bytes", "bytes that the port has sent", AT(obytes)},
+	{"tx_errors", "packets that the port has failed to send", AT(oerrors)},
+	{NULL, NULL, 0},
+};
+
+static uint64_t *field_of(struct rte_eth_stats *counts, const struct port_counter *counter)
+{
+	return RTE_PTR_ADD(counts, counter->offset);
+}
+
 /* Zeroes for a port that keeps no statistics. */
 static struct rte_eth_stats read_port(const struct port *port)
 {
@@ -19,13 +38,15 @@ static struct rte_eth_stats read_port(const struct port *port)
 	return rte_eth_stats_get(port->id, &counts) == 0 ? counts : (struct rte_eth_stats){0};
 }
 
-void port_stats_describe(const struct ports *ports, FILE *file)
+void port_stats_describe(const struct ports *ports, uint64_t which, FILE *file)
 {
 	PORTS_FOREACH(port, ports) {
 		char device[RTE_ETH_NAME_MAX_LEN] = "";
 		struct rte_ether_addr mac = {0};
 		struct rte_eth_link link = {0};
 
+		if (!(which >> port->id & 1))
+			continue;
 		rte_eth_dev_get_name_by_port(port->id, device);
 		rte_eth_macaddr_get(port->id, &mac);
 		rte_eth_link_get_nowait(port->id, &link);
@@ -45,15 +66,32 @@ static uint64_t per_second(uint64_t now, uint64_t before, uint64_t elapsed_ms)
 	return (uint64_t)((double)(now - before) * 1e3 / (double)elapsed_ms);
 }
 
-void port_stats_show(const struct ports *ports, struct port_rates *rates, FILE *file)
+void port_stats_clear(const struct ports *ports, uint64_t which, struct port_rates *rates)
+{
+	PORTS_FOREACH(port, ports) {
+		if (!(which >> port->id & 1))
+			continue;
+		rates->cleared[port->id] = read_port(port);
+		rates->before[port->id] = (struct rte_eth_stats){0};
+		rates->at_ms[port->id] = clock_ms();
+	}
+}
+
+void port_stats_show(const struct ports *ports, uint64_t which, struct port_rates *rates,
+                     FILE *file)
 {
 	uint64_t now_ms = clock_ms();
-	uint64_t elapsed_ms = rates->at_ms != 0 ? now_ms - rates->at_ms : 0;
 
 	PORTS_FOREACH(port, ports) {
 		struct rte_eth_stats now = read_port(port);
 		struct rte_eth_stats *before = &rates->before[port->id];
+		uint64_t *at_ms = &rates->at_ms[port->id];
+		uint64_t elapsed_ms = *at_ms != 0 ? now_ms - *at_ms : 0;
 
+		if (!(which >> port->id & 1))
+			continue;
+		for (const struct port_counter *each = port_counters; each->name != NULL; each++)
+			*field_of(&now, each) -= *field_of(&rates->cleared[port->id], each);
 		fprintf(file,
 		        "\n  ######################## NIC statistics for port %-2u "
 		        "########################\n"
@@ -75,8 +113,30 @@ void port_stats_show(const struct ports *ports, struct port_rates *rates, FILE *
 		        per_second(now.opackets, before->opackets, elapsed_ms),
 		        per_second(now.obytes, before->obytes, elapsed_ms) * 8);
 		*before = now;
+		*at_ms = now_ms;
 	}
-	rates->at_ms = now_ms;
+}
+
+void port_stats_show_extended(const struct ports *ports, uint64_t which, FILE *file)
+{
+	PORTS_FOREACH(port, ports) {
+		int count = which >> port->id & 1 ? rte_eth_xstats_get(port->id, NULL, 0) : 0;
+
+		if (count <= 0)
+			continue;
+
+		struct rte_eth_xstat_name *names = must(calloc(count, sizeof(*names)));
+		struct rte_eth_xstat *values = must(calloc(count, sizeof(*values)));
+
+		fprintf(file, "###### NIC extended statistics for port %u\n", port->id);
+		if (rte_eth_xstats_get_names(port->id, names, count) == count &&
+		    rte_eth_xstats_get(port->id, values, count) == count)
+			for (int i = 0; i < count; i++)
+				fprintf(file, "%s: %" PRIu64 "\n", names[values[i].id].name,
+				        values[i].value);
+		free(names);
+		free(values);
+	}
 }
 
 static void show_totals(const struct rte_eth_stats *counts, FILE *file)
@@ -120,26 +180,16 @@ void port_stats_show_totals(const struct ports *ports, uint64_t unsent, FILE *fi
 	      file);
 }
 
-static void add(struct stats *stats, const struct port *port, const char *what, uint64_t value)
-{
-	char *name = text_of("port.%u.%s", port->id, what);
-
-	stats_add(stats, name, WPL_COUNTER_OTHER, value);
-	free(name);
-}
-
 void port_stats_add(const struct ports *ports, struct stats *stats)
 {
 	PORTS_FOREACH(port, ports) {
 		struct rte_eth_stats counts = read_port(port);
 
-		add(stats, port, "rx_packets", counts.ipackets);
-		add(stats, port, "rx_bytes", counts.ibytes);
-		add(stats, port, "rx_missed", counts.imissed);
-		add(stats, port, "rx_errors", counts.ierrors);
-		add(stats, port, "rx_no_mbuf", counts.rx_nombuf);
-		add(stats, port, "tx_packets", counts.opackets);
-		add(stats, port, "tx_bytes", counts.obytes);
-		add(stats, port, "tx_errors", counts.oerrors);
+		for (const struct port_counter *each = port_counters; each->name != NULL; each++) {
+			char *name = text_of("port.%u.%s", port->id, each->name);
+
+			stats_add(stats, name, WPL_COUNTER_OTHER, *field_of(&counts, each));
+			free(name);
+		}
 	}
 }

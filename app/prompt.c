@@ -2,78 +2,74 @@
 
 #include "prompt.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <termios.h>
 #include <unistd.h>
 
-#include <cmdline.h>
-#include <cmdline_parse_string.h>
+#include <cmdline_rdline.h>
 
-#include "prompt_commands.h"
+#include "prompt_grammar.h"
+
+#define PROMPT "warpline> "
+#define CLEAR_LINE "\r\033[K"
+/* DPDK's editor ignores what is typed beyond this. */
+#define TERMINAL_LINE_BYTES 512
+#define SCRIPT_LINE_BYTES 65536
 
 struct prompt {
 	struct prompt_session session;
-	struct cmdline *editor;
-	/* A rule of the grammar for each command, then NULL. */
-	cmdline_parse_inst_t **grammar;
-	bool on_terminal;
+	FILE *console;
+	struct rdline *editor; /* NULL for a script */
 	struct termios saved_terminal;
-	char last_typed;
-	int echo; /* the editor's output: the console, or nowhere while it is muted */
-	bool muted;
-	char tail[4]; /* the last that was typed, in lower case */
+	bool shown;
+	bool entered; /* the line is whole */
+	bool spoilt;  /* it is too long, or has a NUL */
+	char last_read;
+	size_t len;
+	char line[SCRIPT_LINE_BYTES];
 };
 
-/* What a rule of the grammar stands for. */
-struct binding {
-	struct prompt *prompt;
-	const struct prompt_command *command;
-	cmdline_parse_token_string_t words[PROMPT_MAX_WORDS];
-};
-
-static void on_command(void *parsed, struct cmdline *editor, void *data)
+static int on_echo(struct rdline *editor, char c)
 {
-	struct binding *binding = data;
-	struct prompt_session *session = &binding->prompt->session;
+	struct prompt *prompt = rdline_get_opaque(editor);
 
-	session->text = parsed;
-	binding->command->run(session);
-	fflush(session->forwarder->console);
-	if (session->done)
-		cmdline_quit(editor);
+	return fputc(c, prompt->console) != EOF;
 }
 
-static cmdline_parse_inst_t *make_rule(struct prompt *prompt, const struct prompt_command *command)
+static void on_line(struct rdline *editor, const char *line, unsigned int size)
 {
-	struct binding *binding = must(calloc(1, sizeof(*binding)));
-	cmdline_parse_inst_t *rule =
-		must(calloc(1, sizeof(*rule) + (PROMPT_MAX_WORDS + 1) * sizeof(void *)));
+	struct prompt *prompt = rdline_get_opaque(editor);
 
-	binding->prompt = prompt;
-	binding->command = command;
-	rule->f = on_command;
-	rule->data = binding;
-	rule->help_str = command->help;
-	for (size_t i = 0; i < PROMPT_MAX_WORDS && command->words[i] != NULL; i++) {
-		binding->words[i].hdr.ops = &cmdline_token_string_ops;
-		binding->words[i].string_data.str = isupper((unsigned char)*command->words[i])
-		                                            ? TOKEN_STRING_MULTI
-		                                            : command->words[i];
-		rule->tokens[i] = &binding->words[i].hdr;
-	}
-	return rule;
+	prompt->len = strnlen(line, RTE_MIN((size_t)size, sizeof(prompt->line) - 1));
+	memcpy(prompt->line, line, prompt->len);
+	prompt->spoilt = prompt->len >= TERMINAL_LINE_BYTES;
+	prompt->entered = true;
+}
+
+/* Tab, and for '?' a `state` of -1. */
+static int on_complete(struct rdline *editor, const char *line, char *ending, unsigned int size,
+                       int *state) /* NOLINT(readability-non-const-parameter) */
+{
+	struct prompt *prompt = rdline_get_opaque(editor);
+	char *certain = prompt_grammar_complete(&prompt->session, line);
+
+	snprintf(ending, size, "%s", *state == 0 ? certain : "");
+	free(certain);
+	if (ending[0] != '\0')
+		return RDLINE_RES_COMPLETE;
+	fputc('\n', prompt->console);
+	prompt_grammar_show_choices(&prompt->session, line);
+	rdline_redisplay(editor);
+	return 0;
 }
 
 /* The editor echoes for itself. Ctrl-C stays a signal. */
 static void take_terminal(struct prompt *prompt)
 {
-	prompt->on_terminal = tcgetattr(STDIN_FILENO, &prompt->saved_terminal) == 0;
-	if (!prompt->on_terminal)
+	if (tcgetattr(STDIN_FILENO, &prompt->saved_terminal) != 0)
 		return;
 
 	struct termios keys = prompt->saved_terminal;
@@ -82,87 +78,144 @@ static void take_terminal(struct prompt *prompt)
 	keys.c_cc[VMIN] = 1;
 	keys.c_cc[VTIME] = 0;
 	tcsetattr(STDIN_FILENO, TCSANOW, &keys);
+	prompt->editor = must(rdline_new(on_echo, on_line, on_complete, prompt));
 }
 
 struct prompt *prompt_open(struct forwarder *forwarder)
 {
 	struct prompt *prompt = must(calloc(1, sizeof(*prompt)));
-	size_t count = 0;
 
-	while (prompt_commands[count].run != NULL)
-		count++;
-	prompt->grammar = must(calloc(count + 1, sizeof(void *)));
-	for (size_t i = 0; i < count; i++)
-		prompt->grammar[i] = make_rule(prompt, &prompt_commands[i]);
 	prompt->session.forwarder = forwarder;
-	prompt->last_typed = '\n';
-
-	fprintf(forwarder->console, "Type 'help' for the commands%s.\n",
+	prompt->session.trace_count = PROMPT_TRACE_COUNT;
+	prompt->console = forwarder->console;
+	fprintf(prompt->console, "Type 'help' for the commands%s.\n",
 	        forwarder->running ? "" : ", or 'start' to forward");
-	fflush(forwarder->console);
 	take_terminal(prompt);
-	prompt->echo = dup(fileno(forwarder->console)); /* the editor closes it */
-	prompt->editor =
-		must(cmdline_new(prompt->grammar, "warpline> ", STDIN_FILENO, prompt->echo));
 	return prompt;
 }
 
-/* A script's echo ends up in logs, so that of a line stops at aead_key and its like. */
-static void hide_keys(struct prompt *prompt, char typed)
+static void show_prompt(struct prompt *prompt)
 {
-	int console = fileno(prompt->session.forwarder->console);
+	if (prompt->editor != NULL)
+		rdline_newline(prompt->editor, PROMPT);
+	else
+		fputs(PROMPT, prompt->console);
+	prompt->shown = true;
+}
 
-	if (prompt->muted && (typed == '\n' || typed == '\r')) {
-		prompt->muted = dup2(console, prompt->echo) < 0;
-	} else if (!prompt->muted && memcmp(prompt->tail, "_key", sizeof(prompt->tail)) == 0) {
-		int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+/* Above the line that is being typed. */
+static void show_trace(struct prompt *prompt)
+{
+	bool redraw = prompt->shown && prompt->editor != NULL;
 
-		cmdline_printf(prompt->editor, " ...");
-		prompt->muted = nowhere >= 0 && dup2(nowhere, prompt->echo) >= 0;
-		if (nowhere >= 0)
-			close(nowhere);
+	if (prompt->shown)
+		fputs(redraw ? CLEAR_LINE : "\n", prompt->console);
+	tracer_show(prompt->session.forwarder->tracer, prompt->console);
+	if (redraw)
+		rdline_redisplay(prompt->editor);
+	prompt->shown = redraw;
+}
+
+/* A script's echo ends up in logs, so that of a line stops at aead_key and its like. */
+static void echo_script(const struct prompt *prompt)
+{
+	const char *key = strcasestr(prompt->line, "_key");
+
+	if (key != NULL)
+		fprintf(prompt->console, "%.*s ...\n", (int)(key + strlen("_key") - prompt->line),
+		        prompt->line);
+	else
+		fprintf(prompt->console, "%s\n", prompt->line);
+}
+
+static void take_from_script(struct prompt *prompt, char c)
+{
+	if (c == '\r' || c == '\n')
+		prompt->entered = c == '\r' || prompt->last_read != '\r';
+	else if (c == '\0' || prompt->len == sizeof(prompt->line) - 1)
+		prompt->spoilt = true;
+	else
+		prompt->line[prompt->len++] = c;
+	prompt->last_read = c;
+}
+
+static void run_line(struct prompt *prompt)
+{
+	while (prompt->len != 0 && strchr(" \t\n", prompt->line[prompt->len - 1]) != NULL)
+		prompt->len--;
+	prompt->line[prompt->len] = '\0';
+	if (prompt->editor == NULL)
+		echo_script(prompt);
+	else if (prompt->len != 0 && !prompt->spoilt)
+		rdline_add_history(prompt->editor, prompt->line);
+	fflush(prompt->console);
+	if (prompt->spoilt)
+		fprintf(prompt->console, "A line is text of under %d bytes; nothing was done.\n",
+		        prompt->editor != NULL ? TERMINAL_LINE_BYTES : SCRIPT_LINE_BYTES);
+	else
+		prompt_grammar_run(&prompt->session, prompt->line);
+	explicit_bzero(prompt->line, prompt->len);
+	prompt->len = 0;
+	prompt->shown = prompt->entered = prompt->spoilt = false;
+}
+
+/* Up to the end of a line, or of what is there. False at the end of the input. */
+static bool read_line(struct prompt *prompt, int timeout_ms)
+{
+	struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+
+	for (int count = 0; count < TERMINAL_LINE_BYTES && !prompt->entered &&
+	                    poll(&input, 1, count == 0 ? timeout_ms : 0) > 0;
+	     count++) {
+		char c;
+		ssize_t got = read(STDIN_FILENO, &c, 1);
+
+		if (got < 0 && (errno == EINTR || errno == EAGAIN))
+			break;
+		if (got <= 0 && (prompt->editor != NULL || prompt->len == 0))
+			return false;
+		if (got <= 0)
+			prompt->entered = true; /* a script's last line may lack its newline */
+		else if (prompt->editor == NULL)
+			take_from_script(prompt, c);
+		else if (rdline_char_in(prompt->editor, c) == RDLINE_RES_EOF)
+			return false;
 	}
-	memmove(prompt->tail, prompt->tail + 1, sizeof(prompt->tail) - 1);
-	prompt->tail[sizeof(prompt->tail) - 1] = (char)tolower((unsigned char)typed);
+	return true;
 }
 
 bool prompt_serve(struct prompt *prompt, int timeout_ms)
 {
-	struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-	char typed;
+	struct prompt_session *session = &prompt->session;
 
-	if (poll(&input, 1, timeout_ms) <= 0)
+	if (tracer_has_news(session->forwarder->tracer))
+		show_trace(prompt);
+	session->awaits_reload &= session->forwarder->reloader.busy;
+	if (!prompt->shown && !session->awaits_reload)
+		show_prompt(prompt);
+	fflush(prompt->console);
+	if (session->awaits_reload) {
+		poll(NULL, 0, timeout_ms);
 		return true;
-
-	ssize_t got = read(STDIN_FILENO, &typed, 1);
-
-	if (got < 0 && (errno == EINTR || errno == EAGAIN))
-		return true;
-	if (got <= 0 && (prompt->last_typed == '\n' || prompt->on_terminal))
+	}
+	if (!read_line(prompt, timeout_ms))
 		return false;
-	/* A script's last line may lack its newline. */
-	if (got <= 0)
-		typed = '\n';
-	prompt->last_typed = typed;
-	if (!prompt->on_terminal)
-		hide_keys(prompt, typed);
-	return cmdline_in(prompt->editor, &typed, 1) >= 0 && !prompt->session.done;
+	if (prompt->entered)
+		run_line(prompt);
+	fflush(prompt->console);
+	return !session->done;
 }
 
 enum status prompt_close(struct prompt *prompt)
 {
 	enum status status = prompt->session.status;
 
-	if (!prompt->session.done)
-		fputc('\n', prompt->session.forwarder->console);
-	if (prompt->on_terminal)
+	if (prompt->shown)
+		fputc('\n', prompt->console);
+	if (prompt->editor != NULL) {
 		tcsetattr(STDIN_FILENO, TCSANOW, &prompt->saved_terminal);
-	cmdline_free(prompt->editor);
-	for (cmdline_parse_inst_t **rule = prompt->grammar; *rule != NULL; rule++) {
-		free((*rule)->data);
-		free(*rule);
+		rdline_free(prompt->editor);
 	}
-	free(prompt->grammar);
 	free(prompt);
 	return status;
 }

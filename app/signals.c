@@ -11,6 +11,7 @@
 #define PATIENCE_MS 2000
 
 static _Atomic uint64_t asked_at_ms;
+static atomic_uint requests;
 
 static void on_stop(int number)
 {
@@ -37,4 +38,24 @@ void signals_catch(void)
 bool signals_stop_asked(void)
 {
 	return atomic_load_explicit(&asked_at_ms, memory_order_relaxed) != 0;
+}
+
+static void on_request(int number)
+{
+	atomic_fetch_or(&requests, (number != SIGUSR1 ? SIGNAL_RELOAD : 0) |
+	                                   (number != SIGUSR2 ? SIGNAL_REOPEN : 0));
+}
+
+void signals_catch_requests(void)
+{
+	struct sigaction action = {.sa_handler = on_request, .sa_flags = SA_RESTART};
+
+	sigaction(SIGHUP, &action, NULL);
+	sigaction(SIGUSR1, &action, NULL);
+	sigaction(SIGUSR2, &action, NULL);
+}
+
+unsigned int signals_take_requests(void)
+{
+	return atomic_exchange(&requests, 0);
 }

@@ -2,6 +2,7 @@
 
 #include "stats.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,23 @@ static struct stat_entry *find(const struct stats *stats, const char *name)
 	return NULL;
 }
 
-void stats_add(struct stats *stats, const char *name, enum wpl_counter_kind kind, uint64_t value)
+bool stats_is_level(const char *name)
+{
+	return strncmp(name, "ids.rules_", strlen("ids.rules_")) == 0;
+}
+
+char *stats_plain_name(const char *name)
+{
+	char *plain = must(strdup(name));
+
+	for (char *c = plain; *c != '\0'; c++)
+		if (!isalnum((unsigned char)*c))
+			*c = '_';
+	return plain;
+}
+
+static void add(struct stats *stats, const char *name, const char *help, enum wpl_counter_kind kind,
+                uint64_t value)
 {
 	struct stat_entry *entry = find(stats, name);
 
@@ -25,9 +42,16 @@ void stats_add(struct stats *stats, const char *name, enum wpl_counter_kind kind
 		stats->entries =
 			must(reallocarray(stats->entries, stats->count + 1, sizeof(*entry)));
 		entry = &stats->entries[stats->count++];
-		*entry = (struct stat_entry){.name = must(strdup(name)), .kind = kind};
+		*entry = (struct stat_entry){.name = must(strdup(name)),
+		                             .help = help != NULL ? must(strdup(help)) : NULL,
+		                             .kind = kind};
 	}
-	entry->value += value;
+	entry->value = (stats_is_level(name) ? 0 : entry->value) + value;
+}
+
+void stats_add(struct stats *stats, const char *name, enum wpl_counter_kind kind, uint64_t value)
+{
+	add(stats, name, NULL, kind, value);
 }
 
 void stats_add_engine(struct stats *stats, struct wpl_engine *engine)
@@ -42,7 +66,7 @@ void stats_add_engine(struct stats *stats, struct wpl_engine *engine)
 	int count = wpl_engine_counters(engine, counters, room);
 
 	for (int i = 0; i < MIN(count, room); i++)
-		stats_add(stats, counters[i].name, counters[i].kind, counters[i].value);
+		add(stats, counters[i].name, counters[i].help, counters[i].kind, counters[i].value);
 	free(counters);
 }
 
@@ -56,8 +80,8 @@ uint64_t stats_value(const struct stats *stats, const char *name)
 void stats_add_all(struct stats *stats, const struct stats *other)
 {
 	for (uint32_t i = 0; i < other->count; i++)
-		stats_add(stats, other->entries[i].name, other->entries[i].kind,
-		          other->entries[i].value);
+		add(stats, other->entries[i].name, other->entries[i].help, other->entries[i].kind,
+		    other->entries[i].value);
 }
 
 static bool is_drop_that_occurred(const struct stat_entry *entry)
@@ -121,8 +145,10 @@ void stats_write(const struct stats *stats, struct output *output)
 
 void stats_free(struct stats *stats)
 {
-	for (uint32_t i = 0; i < stats->count; i++)
+	for (uint32_t i = 0; i < stats->count; i++) {
 		free(stats->entries[i].name);
+		free(stats->entries[i].help);
+	}
 	free(stats->entries);
 	*stats = (struct stats){0};
 }

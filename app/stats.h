@@ -10,6 +10,7 @@
 
 struct stat_entry {
 	char *name;
+	char *help; /* may be NULL */
 	uint64_t value;
 	enum wpl_counter_kind kind;
 };
@@ -22,6 +23,12 @@ struct stats {
 };
 
 void stats_add(struct stats *stats, const char *name, enum wpl_counter_kind kind, uint64_t value);
+
+/* Whether the counter is a level, such as the rules in use: it replaces an earlier engine's. */
+bool stats_is_level(const char *name);
+
+/* The name with only letters, digits and underscores, for the caller to free. */
+char *stats_plain_name(const char *name);
 
 /* Add all of an engine's counters. */
 void stats_add_engine(struct stats *stats, struct wpl_engine *engine);

@@ -9,6 +9,7 @@ build_packages=(
 	libcmocka-dev
 	libinih-dev
 	libjansson-dev
+	libmicrohttpd-dev
 	libncurses-dev
 	libpcap-dev
 	libssl-dev

@@ -89,7 +89,7 @@ class Config(support.Case):
         samples = sorted((support.ROOT / "config").iterdir())
         self.assertTrue(samples)
         options = {".ini": "--config", ".fw": "--firewall", ".flows": "--openflow", ".l2": "--l2"}
-        options[".ipsec"] = "--ipsec"
+        options |= {".ipsec": "--ipsec", ".rules": "--ids"}
         for path in samples:
             with self.subTest(path.name):
                 self.warpline("--check", options[path.suffix], path)
