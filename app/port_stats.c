@@ -49,7 +49,8 @@ void port_stats_describe(const struct ports *ports, uint64_t which, FILE *file)
 			continue;
 		rte_eth_dev_get_name_by_port(port->id, device);
 		rte_eth_macaddr_get(port->id, &mac);
-		rte_eth_link_get_nowait(port->id, &link);
+		if (rte_eth_link_get_nowait(port->id, &link) != 0)
+			link.link_status = RTE_ETH_LINK_DOWN;
 		fprintf(file,
 		        "Port %u: " RTE_ETHER_ADDR_PRT_FMT
 		        " %s, link %s, %u rx and %u tx queues, peer %u\n",

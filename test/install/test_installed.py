@@ -159,7 +159,8 @@ class Installed(support.Case):
             [json.loads(line)["alert"] for line in alerts],
             [json.loads(line)["alert"] for line in self.warpline(*job).stdout.splitlines()],
         )
-        self.assertNotIn(str(BUILD), run("readelf", "-d", program))
+        self.assertNotRegex(run("readelf", "-d", program), r"PATH.*(ORIGIN|/build)")
+        self.assertTrue(list(prefix().glob("share/man/man1/warpline.1*")))
 
     @support.cpu_only
     def test_each_public_header_stands_alone_in_c99_and_cpp(self):
