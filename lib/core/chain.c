@@ -34,6 +34,15 @@ int wpl_chain_plan(struct wpl_engine *engine)
 	return wpl_plan_steps(engine, &engine->plan);
 }
 
+static int no_room_for(const struct wpl_engine *engine, const struct wpl_module *module)
+{
+	if (module->sized_by)
+		return wpl_fail(-ENOMEM, "%s for the %s stage: lower %s", wpl_engine_error(engine),
+		                module->name, module->sized_by);
+	return wpl_fail(-ENOMEM, "%s for the %s stage: give it fewer rules",
+	                wpl_engine_error(engine), module->name);
+}
+
 int wpl_chain_prepare(struct wpl_engine *engine)
 {
 	uint8_t strand_tables = 0;
@@ -50,8 +59,7 @@ int wpl_chain_prepare(struct wpl_engine *engine)
 			wpl_device_alloc(engine, stage->lane_state_stride * engine->opts.lanes);
 		stage->shared_state = wpl_device_alloc(engine, compiled->shared_state_bytes);
 		if (!stage->lane_state || !stage->shared_state)
-			return wpl_fail(-ENOMEM, "%s: lower the sizes of the %s stage",
-			                wpl_engine_error(engine), place->module->name);
+			return no_room_for(engine, place->module);
 	}
 	return 0;
 }
@@ -67,7 +75,7 @@ static int upload(struct wpl_engine *engine, struct wpl_rules *rules)
 		rules->hits_dev = wpl_device_upload(engine, NULL, 0,
 		                                    sizeof(uint64_t) * wpl_hits_stride(rules) *
 		                                            engine->frame.n_copies);
-	return rules->image_dev && rules->hits_dev ? 0 : -ENOMEM;
+	return rules->image_dev && rules->hits_dev ? 0 : no_room_for(engine, rules->module);
 }
 
 static struct wpl_chain *free_slot(struct wpl_engine *engine)

@@ -251,9 +251,17 @@ int wpl_frame_create(struct wpl_engine *engine, uint32_t n_lcores, uint32_t *blo
 	frame->workers =
 		wpl_device_alloc(engine, (size_t)frame->worker_bytes *
 	                                         (*blocks ? *blocks * GPU_GROUPS : frame->n_teams));
-	if (!frame->shared || !frame->mailbox || !frame->counters || !frame->profile ||
-	    !frame->arenas || !frame->scratch || !frame->job_data || !frame->workers)
+	if (!frame->mailbox)
 		return -ENOMEM;
+	if (!frame->job_data)
+		return wpl_fail(-ENOMEM, "%s for jobs: lower %s", wpl_engine_error(engine),
+		                frame->ordered ? "lane.depth" : "jobs.max");
+	if (!frame->shared || !frame->counters || !frame->profile || !frame->arenas ||
+	    !frame->scratch || !frame->workers)
+		return wpl_fail(-ENOMEM, "%s: lower %s", wpl_engine_error(engine),
+		                engine->streams ? "gpu.streams"
+		                : *blocks       ? "gpu.blocks"
+		                                : "the number of lcores");
 	for (uint32_t i = 0; engine->teams && i < frame->n_teams; i++)
 		wpl_slice_init(frame, engine->teams[i].slice, i);
 	return create_lanes(engine);

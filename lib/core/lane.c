@@ -104,8 +104,11 @@ static int create_jobs(struct wpl_lane *lane)
 		wpl_device_alloc(engine, sizeof(*view->strands) * engine->frame.n_strands *
 	                                         wpl_count_stages(engine, WPL_MODULE_DEFERS));
 	view->released = wpl_host_alloc(engine, n_jobs * sizeof(*view->released));
-	if (!view->jobs || !view->ready || !view->strands || !view->released)
+	if (!view->released)
 		return -ENOMEM;
+	if (!view->jobs || !view->ready || !view->strands)
+		return wpl_fail(-ENOMEM, "%s for jobs: lower %s", wpl_engine_error(engine),
+		                engine->opts.ordered ? "lane.depth" : "jobs.max");
 	return engine->opts.ordered ? 0 : wpl_held_create(lane);
 }
 

@@ -36,3 +36,8 @@ tests += {
 }
 tests += {'file': files('test_batching.c'), 'engine': true, 'deps': rings}
 tests += {'file': files('test_sites.c'), 'engine': true, 'deps': rings}
+tests += {
+  'file': files('test_no_room.c'),
+  'engine': true,
+  'deps': [rings, declare_dependency(link_args: '-Wl,--wrap=rte_gpu_mem_alloc')],
+}

@@ -149,6 +149,8 @@ struct wpl_module {
 	uint32_t n_counters;
 	const struct wpl_setting *settings;
 	uint32_t n_settings;
+	/* Optional. The settings to lower when its state or image finds no room: "a.x or a.y". */
+	const char *sized_by;
 
 	/* Returns 0, or the result of wpl_build_error(). The engine cleans up `out` either way. */
 	int (*compile)(const struct wpl_build *build, struct wpl_compiled *out);

@@ -123,6 +123,7 @@ const struct wpl_module wpl_flow_module = {
 	.n_counters = WPL_FLOW_N_COUNTERS,
 	.settings = settings,
 	.n_settings = RTE_DIM(settings),
+	.sized_by = "flow.max_flows or flow.store_mb",
 	.compile = compile,
 	.format_event = wpl_flow_format_event,
 	.report = wpl_flow_list,

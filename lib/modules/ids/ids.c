@@ -290,6 +290,7 @@ const struct wpl_module wpl_ids_module = {
 	.n_counters = WPL_IDS_N_COUNTERS,
 	.settings = settings,
 	.n_settings = WPL_IDS_COUNT(settings),
+	.sized_by = "ids.memory_mb or ids.trackers",
 	.compile = compile,
 	.release = release,
 	.format_event = wpl_ids_format_event,

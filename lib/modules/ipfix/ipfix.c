@@ -183,6 +183,7 @@ const struct wpl_module wpl_ipfix_module = {
 	.n_counters = WPL_IPFIX_N_COUNTERS,
 	.settings = settings,
 	.n_settings = RTE_DIM(settings),
+	.sized_by = "ipfix.max_flows",
 	.compile = compile,
 	.release = release,
 	.format_event = format_event,

@@ -180,6 +180,7 @@ const struct wpl_module wpl_ipsec_module = {
 	.n_counters = WPL_IPSEC_N_COUNTERS,
 	.settings = settings,
 	.n_settings = sizeof(settings) / sizeof(*settings),
+	.sized_by = "ipsec.max_sas",
 	.compile = wpl_ipsec_compile,
 	.release = wpl_ipsec_release,
 	.edit = edit,

@@ -317,6 +317,7 @@ const struct wpl_module wpl_l2_module = {
 	.n_counters = WPL_L2_N_COUNTERS,
 	.settings = settings,
 	.n_settings = sizeof(settings) / sizeof(*settings),
+	.sized_by = "l2.spare_addresses or l2.max_learned",
 	.compile = compile,
 	.start = start,
 	.release = release,

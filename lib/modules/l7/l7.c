@@ -84,5 +84,6 @@ const struct wpl_module wpl_l7_module = {
 	.n_counters = WPL_L7_N_COUNTERS,
 	.settings = settings,
 	.n_settings = sizeof(settings) / sizeof(settings[0]),
+	.sized_by = "l7.max_flows",
 	.compile = compile,
 };

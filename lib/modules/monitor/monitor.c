@@ -249,6 +249,7 @@ const struct wpl_module wpl_monitor_module = {
 	.n_counters = WPL_MONITOR_N_COUNTERS,
 	.settings = settings,
 	.n_settings = RTE_DIM(settings),
+	.sized_by = "monitor.max_hosts or monitor.max_conversations",
 	.compile = compile,
 	.release = release,
 	.report = report,

@@ -266,6 +266,7 @@ const struct wpl_module wpl_openflow_module = {
 	.n_counters = WPL_OF_N_COUNTERS,
 	.settings = settings,
 	.n_settings = sizeof(settings) / sizeof(*settings),
+	.sized_by = "openflow.spare_flows or openflow.max_learned",
 	.compile = compile,
 	.start = start,
 	.release = release,

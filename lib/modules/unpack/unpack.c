@@ -103,5 +103,6 @@ const struct wpl_module wpl_unpack_module = {
 	.n_counters = WPL_UNPACK_N_COUNTERS,
 	.settings = settings,
 	.n_settings = sizeof(settings) / sizeof(*settings),
+	.sized_by = "defrag.datagrams or defrag.memory_kb",
 	.compile = compile,
 };
