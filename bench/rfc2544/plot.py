@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import matplotlib
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -46,6 +47,10 @@ def draw_latency(axes: Axes, rows: list[Row]) -> None:
     axes.plot(list(timed), column("median_us"), "o", color=BLUE, label="median")
     axes.plot(list(timed), column("p99_us"), "^", color="#c8551b", label="99%")
     axes.set_yscale("log")
+    axes.set_ylim(min(column("min_us")) / 2, max(column("max_us")) * 2)
+    axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 3), numticks=20))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter(ticker.NullFormatter())
     axes.set_ylabel("latency, µs")
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncol=3, frameon=False)
 

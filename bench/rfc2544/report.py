@@ -108,6 +108,8 @@ def notes(rows: list[Row]) -> list[str]:
     if dropped:
         reasons = ", ".join(f"{reason} {count}" for reason, count in dropped.most_common())
         lines += [f"Over all trials, warpline dropped: {reasons}."]
+    if dropped["tx.full"]:
+        lines += ["Over vhost, `tx.full` means that the generator did not take the frames in time."]
     return lines
 
 
