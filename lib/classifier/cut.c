@@ -45,25 +45,18 @@ static float bits_for(float count)
 	return (float)(pattern - (127u << 23)) / (1u << 23);
 }
 
-/* Count the sample's rules of each child, by a `step` of 1, or undo that. Returns the copies. */
-static uint32_t tally(struct wpl_cutter *cutter, uint32_t count, uint16_t step)
+/* Count the sample's rules of each child, by a `step` of 1, or undo that. */
+static void tally(struct wpl_cutter *cutter, uint32_t count, uint16_t step)
 {
-	uint32_t copies = 0;
-
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = 0; i < count; i++)
 		WPL_EACH_CHILD(child, cutter->spots[i])
-		{
-			cutter->counts[child] += step;
-			copies++;
-		}
-	}
-	return copies;
+		cutter->counts[child] += step;
 }
 
 static void try_cut(struct search *search, struct wpl_cut cut)
 {
 	struct wpl_cutter *cutter = search->cutter;
-	uint32_t kept = 0, wide, copies;
+	uint32_t kept = 0, wide, copies = 0, open_bits = 0;
 	float everywhere = 0, sum = 0;
 
 	for (uint32_t i = 0; i < search->n_sample; i++) {
@@ -84,7 +77,18 @@ static void try_cut(struct search *search, struct wpl_cut cut)
 	if (sum >= search->cost)
 		return;
 
-	copies = tally(cutter, kept, 1);
+	/* The tally is the dear part, and dearest for the cuts that these rule out. */
+	for (uint32_t i = 0; i < kept; i++) {
+		uint32_t open = (uint32_t)__builtin_popcount(cutter->spots[i].open);
+
+		open_bits += open;
+		copies += 1u << open;
+	}
+	if ((float)copies > search->growth * (float)search->n_sample ||
+	    sum + COST_OF_OPEN_BIT * (float)open_bits > search->cost)
+		return;
+
+	tally(cutter, kept, 1);
 	for (uint32_t i = 0; i < kept; i++) {
 		float others = (float)(cutter->counts[cutter->spots[i].value] - 1) * search->scale;
 
@@ -92,7 +96,7 @@ static void try_cut(struct search *search, struct wpl_cut cut)
 		       COST_OF_OPEN_BIT * (float)__builtin_popcount(cutter->spots[i].open);
 	}
 	tally(cutter, kept, UINT16_MAX);
-	if (sum < search->cost && (float)copies <= search->growth * (float)search->n_sample) {
+	if (sum < search->cost) {
 		search->cost = sum;
 		search->best = cut;
 	}
