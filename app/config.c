@@ -8,15 +8,18 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <ini.h>
 
+#include "text/unicode.h"
+
 #define MAX_FILE_BYTES (16 << 20)
+#define MAX_KEYS 10000u
 #define BLANKS " \t"
-#define NO_BREAK_SPACE "\xc2\xa0"
 #define UTF8_BOM "\xef\xbb\xbf"
 
 struct config {
@@ -27,8 +30,32 @@ struct config {
 	const char *inih_line; /* inih's copy of its beginning */
 	char *origin;          /* where it starts, as FILE:LINE */
 	uint32_t lines_read;
+	uint32_t keys;
 	enum status status;
 };
+
+/* Replace the text with its UTF-8 form, if it is sound UTF-16. Returns its length. */
+static size_t convert_utf16(char **text, size_t len)
+{
+	const char *name = wpl_utf16_name(*text, len);
+	iconv_t converter = name != NULL ? iconv_open("UTF-8", name) : NULL;
+
+	if (name == NULL || (intptr_t)converter == -1)
+		return len;
+
+	size_t left = len, room = 2 * len;
+	char *utf8 = must(calloc(1, room + 1)), *from = *text, *to = utf8;
+
+	iconv(converter, &from, &left, &to, &room);
+	iconv_close(converter);
+	if (left != 0) {
+		free(utf8);
+		return len;
+	}
+	free(*text);
+	*text = utf8;
+	return (size_t)(to - utf8);
+}
 
 static enum status load_text(const char *path, char **text)
 {
@@ -47,13 +74,16 @@ static enum status load_text(const char *path, char **text)
 	if (error != 0)
 		return fail_at(STATUS_BAD_INPUT, path, "cannot read the configuration: %s",
 		               strerror(error));
-	if (strlen(*text) != len)
-		return fail_at(STATUS_BAD_INPUT, NAMES_ITS_FILE,
-		               "%s:1: this is a binary or UTF-16 file; save it as UTF-8 text",
-		               path);
 	if (len == MAX_FILE_BYTES)
 		return fail_at(STATUS_BAD_INPUT, path, "a configuration must be under %d MiB",
 		               MAX_FILE_BYTES >> 20);
+	len = convert_utf16(text, len);
+	if (strlen(*text) != len)
+		return fail_at(
+			STATUS_BAD_INPUT, NAMES_ITS_FILE,
+			"%s:1: this is a binary file, or UTF-16 that is damaged or lacks its "
+			"byte order mark; save it as UTF-8 text",
+			path);
 	return STATUS_OK;
 }
 
@@ -78,20 +108,6 @@ static size_t length_without_comment(const char *line)
 	return len;
 }
 
-/* Text that is pasted from a web page brings them along. */
-static void replace_no_break_spaces(char *line)
-{
-	char *end = line;
-
-	for (const char *c = line; *c != '\0'; c++) {
-		bool found = strncmp(c, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0;
-
-		*end++ = found ? ' ' : *c;
-		c += found;
-	}
-	*end = '\0';
-}
-
 /* The next physical line, without its indent, comment and line end. */
 static const char *take_line(struct config *config, size_t *len)
 {
@@ -103,7 +119,7 @@ static const char *take_line(struct config *config, size_t *len)
 	*end = '\0';
 	if (strncmp(line, UTF8_BOM, strlen(UTF8_BOM)) == 0)
 		line += strlen(UTF8_BOM);
-	replace_no_break_spaces(line);
+	wpl_plain_spaces(line, false);
 	line += strspn(line, BLANKS);
 	*len = length_without_comment(line);
 	return line;
@@ -113,7 +129,7 @@ static const char *take_line(struct config *config, size_t *len)
 static void join_line(struct config *config)
 {
 	char *end = config->line = config->rest;
-	bool continued;
+	bool continued = false;
 
 	free(config->origin);
 	config->origin = text_of("%s:%u", config->path, config->lines_read + 1);
@@ -121,6 +137,8 @@ static void join_line(struct config *config)
 		size_t len;
 		const char *part = take_line(config, &len);
 
+		if (continued && len == 0 && *part != '\0') /* a part that is commented out */
+			continue;
 		continued = len > 0 && part[len - 1] == '\\';
 		memmove(end, part, len);
 		end += len - continued;
@@ -250,6 +268,9 @@ static enum status add_key(struct config *config, const char *key, const char *v
 
 	if (key[0] == '\0')
 		return fail_at(STATUS_BAD_INPUT, config->origin, "a key is missing before the '='");
+	if (++config->keys > MAX_KEYS)
+		return fail_at(STATUS_BAD_INPUT, config->origin,
+		               "more than %u keys, which is the limit", MAX_KEYS);
 	if (def == NULL)
 		return add_tunable(config, key, value);
 	if (def->traits & OPTION_NOT_IN_CONFIG)

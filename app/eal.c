@@ -160,7 +160,10 @@ enum status eal_start_private(uint32_t n_workers)
 	rte_openlog_stream(stderr);
 	fclose(log_stream);
 	if (result < 0)
-		fail(STATUS_FAILED, "cannot start the EAL: %s\n%s", rte_strerror(error), log);
+		fail(STATUS_FAILED, "cannot start the EAL: %s", rte_strerror(error));
+	for (char *rest = log, *line; result < 0 && (line = strsep(&rest, "\n")) != NULL;)
+		if (*line != '\0')
+			note("%s", line);
 	free(log);
 	free(map);
 	return result < 0 ? STATUS_FAILED : STATUS_OK;

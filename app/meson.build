@@ -61,7 +61,7 @@ program = declare_dependency(
     'program',
     app_sources,
     include_directories: public_include,
-    dependencies: [dpdk, capture, curses, jansson, inih, microhttpd, threads],
+    dependencies: [dpdk, capture, curses, jansson, inih, microhttpd, threads, unicode],
   ),
   dependencies: [capture, curses, jansson, inih, microhttpd, threads],
 )

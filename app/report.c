@@ -8,17 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "text/unicode.h"
+
 #define CLEAR_LINE "\r\033[K"
 
 static atomic_bool transient_shown;
-
-/* Messages quote file names and rules, which must not steer the terminal. */
-static void disarm(char *text)
-{
-	for (unsigned char *c = (unsigned char *)text; *c != '\0'; c++)
-		if ((*c < ' ' && *c != '\n' && *c != '\t') || *c == 0x7f)
-			*c = '?';
-}
 
 enum status fail_at(enum status status, const char *origin, const char *format, ...)
 {
@@ -33,8 +27,11 @@ enum status fail_at(enum status status, const char *origin, const char *format, 
 		origin = "warpline";
 	char *line = text_of("%s%s%s", origin, origin[0] != '\0' ? ": " : "", message);
 
-	disarm(line);
-	fprintf(stderr, "%s%s\n", atomic_exchange(&transient_shown, false) ? CLEAR_LINE : "", line);
+	/* Messages quote file names and rules, which must not steer the terminal or forge a line.
+	 */
+	wpl_printable(message, sizeof(message), line);
+	fprintf(stderr, "%s%s\n", atomic_exchange(&transient_shown, false) ? CLEAR_LINE : "",
+	        message);
 	free(line);
 	return status;
 }

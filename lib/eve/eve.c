@@ -6,33 +6,9 @@
 #include <netinet/in.h>
 #include <time.h>
 
+#include "text/unicode.h"
+
 #define NS_PER_SECOND 1000000000u
-
-/* The length of the well-formed sequence of two or more bytes that starts here, or 0. */
-static size_t utf8_sequence(const uint8_t *bytes, size_t left)
-{
-	size_t len = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-	/* Narrower ranges rule out overlong forms, surrogates, and what lies past U+10FFFF. */
-	uint8_t low = bytes[0] == 0xe0 ? 0xa0 : bytes[0] == 0xf0 ? 0x90 : 0x80;
-	uint8_t high = bytes[0] == 0xed ? 0x9f : bytes[0] == 0xf4 ? 0x8f : 0xbf;
-
-	if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || len > left || bytes[1] < low || bytes[1] > high)
-		return 0;
-	for (size_t i = 2; i < len; i++)
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-	return len;
-}
-
-/* Some readers take these for the end of a line, and terminals obey the C1 controls. */
-static uint32_t unsafe_code_point(const uint8_t *bytes, size_t len)
-{
-	if (len == 2 && bytes[0] == 0xc2 && bytes[1] < 0xa0)
-		return bytes[1];
-	if (len == 3 && bytes[0] == 0xe2 && bytes[1] == 0x80 && (bytes[2] & 0xfe) == 0xa8)
-		return 0x2028u | (bytes[2] & 1);
-	return 0;
-}
 
 void wpl_eve_string(FILE *out, const void *text, size_t len)
 {
@@ -41,10 +17,10 @@ void wpl_eve_string(FILE *out, const void *text, size_t len)
 	putc_unlocked('"', out);
 	for (size_t at = 0; at < len;) {
 		uint8_t byte = bytes[at];
-		size_t sequence = byte < 0x80 ? 0 : utf8_sequence(bytes + at, len - at);
+		size_t sequence = byte < 0x80 ? 0 : wpl_utf8_sequence(bytes + at, len - at);
 
-		if (unsafe_code_point(bytes + at, sequence))
-			fprintf(out, "\\u%04X", unsafe_code_point(bytes + at, sequence));
+		if (wpl_utf8_control(bytes + at, sequence))
+			fprintf(out, "\\u%04X", wpl_utf8_control(bytes + at, sequence));
 		else if (sequence)
 			fwrite(bytes + at, 1, sequence, out);
 		else if (byte == '"' || byte == '\\')

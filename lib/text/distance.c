@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define ROW 64
+#define LONGEST_TYPED 256u /* what is longer is near to no name */
 
 size_t wpl_edit_distance(const char *typed, const char *name)
 {
@@ -13,7 +14,7 @@ size_t wpl_edit_distance(const char *typed, const char *name)
 
 	for (size_t j = 0; j <= len; j++)
 		row[j] = j;
-	for (size_t i = 0; typed[i]; i++) {
+	for (size_t i = 0; typed[i] && i < LONGEST_TYPED; i++) {
 		size_t diagonal = row[0]++;
 
 		for (size_t j = 1; j <= len; j++) {

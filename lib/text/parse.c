@@ -78,6 +78,14 @@ bool wpl_is_keyword(const char *word, const char *keyword)
 	return !*word;
 }
 
+char *wpl_lower(char *word)
+{
+	for (char *at = word; *at; at++)
+		if (*at >= 'A' && *at <= 'Z')
+			*at = (char)(*at - 'A' + 'a');
+	return word;
+}
+
 static bool parse_digits(const char *word, size_t length, const char *what, uint64_t max,
                          uint64_t *value, struct wpl_why *why)
 {

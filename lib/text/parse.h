@@ -34,6 +34,9 @@ char *wpl_next_word(char **cursor);
 /* Whether the word, which may be NULL, is this lower-case keyword in any letter case. */
 bool wpl_is_keyword(const char *word, const char *keyword);
 
+/* Put the word's ASCII letters into lower case, and return it. */
+char *wpl_lower(char *word);
+
 /* Decimal digits only. `what` names the number in the message. */
 bool wpl_parse_number(const char *word, const char *what, uint64_t max, uint64_t *value,
                       struct wpl_why *why);

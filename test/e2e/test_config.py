@@ -42,7 +42,7 @@ MISTAKES = [
     ("config = a.ini", "a.ini:1: config cannot stand"),
     ("tx-first = true", "a.ini:1: tx-first is an option of dpdk-testpmd"),
     ("ids = x.rules", "a.ini:1: that file is named here"),
-    ("rxq = 1".encode("utf-16"), "a.ini:1: this is a binary or UTF-16 file"),
+    ("rxq = 1".encode("utf-16-le"), "a.ini:1: this is a binary file, or UTF-16"),
 ]
 
 

@@ -76,7 +76,7 @@ class Firewall(support.Case):
         self.assertIn(
             "edge.fw:7: line 2 has set the default already", self.message(RULES + "default allow")
         )
-        self.assertIn("edge.fw:1: the file is UTF-16", self.message(RULES.encode("utf-16")))
+        self.assertIn("edge.fw:1: the file is UTF-16", self.message(RULES.encode("utf-16-le")))
         self.assertIn("the file is a packet capture", self.message(support.pcap_header()))
         done = self.warpline("--read", "in.pcap", "--firewall", "none.fw", status=2)
         self.assertIn("none.fw: cannot open the file", done.stderr)

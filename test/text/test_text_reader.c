@@ -117,11 +117,31 @@ static void lines_have_a_limit(void **state)
 	expect_error(path, "1!the line is longer than");
 }
 
+static void utf16_is_converted_across_reads(void **state)
+{
+	static const char tail[] = "\x3d\xd8\x00\xde\r\0\n\0b\0";
+	static char content[70000] = "\xff\xfe";
+
+	(void)state;
+	for (size_t end = 65524; end < 65540; end += 2) {
+		for (size_t at = 2; at < end; at += 2)
+			memcpy(content + at, " ", 2);
+		memcpy(content + end, tail, sizeof(tail));
+		save("w", content, end + sizeof(tail) - 1);
+		assert_string_equal(transcript(path, WPL_COMMENTS_ANYWHERE),
+		                    "1:\xf0\x9f\x98\x80|2:b|");
+	}
+	save("wT", BYTES("\xfe\xff\0a\0\n\xde\x00\0b"));
+	expect_error(path, "1:a|2!the UTF-16 text is damaged");
+	save("wT", BYTES("\xfe\xff\0a\0\n\0"));
+	expect_error(path, "1:a|2!the UTF-16 text is damaged");
+}
+
 static void foreign_files_are_named(void **state)
 {
 	(void)state;
-	save("wT", BYTES("\xff\xfex\0y\0"));
-	expect_error(path, "1!the file is UTF-16; save it as UTF-8");
+	save("wT", BYTES("\xff\xfe\0\0x\0\0\0"));
+	expect_error(path, "1!the file is UTF-32; save it as UTF-8");
 	save("wT", BYTES("\0x\0y"));
 	expect_error(path, "1!the file is UTF-16");
 	save("wT", BYTES("\xd4\xc3\xb2\xa1\2\0\4\0"));
@@ -156,6 +176,7 @@ int main(void)
 		cmocka_unit_test(continued_lines_keep_their_first_number),
 		cmocka_unit_test(a_line_ending_may_straddle_two_reads),
 		cmocka_unit_test(lines_have_a_limit),
+		cmocka_unit_test(utf16_is_converted_across_reads),
 		cmocka_unit_test(foreign_files_are_named),
 		cmocka_unit_test(gzip_cut_anywhere_is_an_error),
 	};
