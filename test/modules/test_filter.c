@@ -9,6 +9,11 @@
 
 #include "support/samples.h"
 
+/* libpcap 1.10.5 renamed it. */
+#ifndef DLT_MATCHING_MAX
+#define DLT_MATCHING_MAX DLT_HIGH_MATCHING_MAX
+#endif
+
 #define MAX_FILES 1024
 
 static const char *const expressions[] = {
