@@ -3,6 +3,7 @@
 #include "setup.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,18 +59,30 @@ static enum status check_config_key(const struct wpl_engine *engine, const char 
 /* What this use of an option makes of its tunable, in a text to free. */
 static char *tunable_value(const struct options *options, const struct option_use *use)
 {
-	char *lines = must(strdup(use->value != NULL ? use->value : "true"));
+	if (!(use->def->traits & OPTION_REPEATS))
+		return must(strdup(use->value != NULL ? use->value : "true"));
 
-	for (const struct option_use *earlier = use;
-	     (use->def->traits & OPTION_REPEATS) && earlier-- > options->uses;) {
-		char *later = lines;
+	char *lines;
+	size_t len;
+	FILE *out = must(open_memstream(&lines, &len));
 
-		if (earlier->def != use->def)
-			continue;
-		lines = text_of("%s\n%s", earlier->value, later);
-		free(later);
-	}
-	return lines;
+	for (const struct option_use *earlier = options->uses; earlier < use; earlier++)
+		if (earlier->def == use->def)
+			fprintf(out, "%s\n", earlier->value);
+	fputs(use->value, out);
+	fclose(out);
+	return must(lines);
+}
+
+/* The last use of an option that repeats brings the values of all. */
+static bool is_superseded(const struct options *options, const struct option_use *use)
+{
+	for (const struct option_use *later = use + 1;
+	     (use->def->traits & OPTION_REPEATS) && later < options->uses + options->n_uses;
+	     later++)
+		if (later->def == use->def)
+			return true;
+	return false;
 }
 
 static enum status set_tunable(struct wpl_engine *engine, const struct options *options,
@@ -109,7 +122,8 @@ static enum status set_tunables(struct wpl_engine *engine, const struct options 
 		const struct option_use *use = &options->uses[i];
 
 		if ((use->origin != NULL) == from_config &&
-		    (use->def == set || use->def->tunable != NULL))
+		    (use->def == set ||
+		     (use->def->tunable != NULL && !is_superseded(options, use))))
 			status = set_tunable(engine, options, use);
 	}
 	return status;

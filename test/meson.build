@@ -33,6 +33,7 @@ subdir('driver')
 subdir('e2e')
 subdir('faults') # after core, whose probes it uses
 subdir('evasion')
+subdir('files')
 subdir('flow')
 subdir('ids')
 subdir('install')

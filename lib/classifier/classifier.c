@@ -147,6 +147,11 @@ int wpl_classifier_add(struct wpl_classifier *classifier, const struct wpl_class
 	return 0;
 }
 
+uint32_t wpl_classifier_added(const struct wpl_classifier *classifier)
+{
+	return classifier->n_drafts;
+}
+
 static int by_rank(const void *left, const void *right)
 {
 	const struct wpl_draft *a = *(struct wpl_draft *const *)left;

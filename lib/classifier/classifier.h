@@ -60,6 +60,9 @@ int wpl_classifier_add_list(struct wpl_classifier *classifier, const struct wpl_
 /* Before the plan. */
 int wpl_classifier_add(struct wpl_classifier *classifier, const struct wpl_classifier_rule *rule);
 
+/* How many rules have been added. */
+uint32_t wpl_classifier_added(const struct wpl_classifier *classifier);
+
 /* Grow the trees, once, and give the image's size: a multiple of 128. -E2BIG beyond 8 GiB. */
 int wpl_classifier_plan(struct wpl_classifier *classifier, struct wpl_classifier_room room,
                         size_t *image_bytes);
@@ -70,6 +73,9 @@ void wpl_classifier_write(struct wpl_classifier *classifier, void *image);
 /* A rule without lists. -ENOSPC, with nothing changed, when the room is used up. */
 int wpl_classifier_insert(struct wpl_classifier *classifier, const struct wpl_classifier_rule *rule,
                           const struct wpl_classifier_watcher *watcher);
+
+/* How many entries all inserts have passed in crowded chains: what does not grow in proportion. */
+uint64_t wpl_classifier_crowding(const struct wpl_classifier *classifier);
 
 /*
  * Remove one rule, added or inserted, that equals this one and has no lists; or give -ENOENT. The

@@ -7,6 +7,7 @@
 
 /* A rule goes to the first table that it fits and whose chain is shorter than this. */
 #define SHORT_CHAIN 4u
+#define CROWDED_CHAIN 64u
 /* Up to so many tables, a new one has its rule's whole mask; later ones try to serve more. */
 #define EXACT_TABLES 8u
 
@@ -144,6 +145,8 @@ static uint32_t chain_length(const struct editor *editor, uint32_t place)
 	for (uint32_t at = slot_of(editor, hash_in(editor, place))->first; at;
 	     at = entry_at(editor, at)->next)
 		length++;
+	if (length > CROWDED_CHAIN)
+		editor->classifier->crowding += length;
 	return length;
 }
 
@@ -227,6 +230,11 @@ int wpl_classifier_insert(struct wpl_classifier *classifier, const struct wpl_cl
 		move_table(&editor, place, to);
 	}
 	return 0;
+}
+
+uint64_t wpl_classifier_crowding(const struct wpl_classifier *classifier)
+{
+	return classifier->crowding;
 }
 
 static bool is_rule(const struct editor *editor, uint32_t at)

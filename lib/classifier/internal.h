@@ -90,6 +90,7 @@ struct wpl_classifier {
 	struct wpl_entry_note *notes;
 	uint32_t *free_entries; /* offsets */
 	uint32_t n_free;
+	uint64_t crowding;
 
 	/* Offsets in the image. */
 	uint32_t slots_at;

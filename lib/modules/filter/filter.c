@@ -3,6 +3,7 @@
 /* The filter's host half: compiles the expression for each link as `tcpdump -r` would. */
 
 #include <byteswap.h>
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,10 @@
 #define PCAP_MAGIC 0xa1b2c3d4u
 /* Messages quote this much of an expression. */
 #define QUOTED_CHARS 200
+/* libpcap's time grows with the square of the terms, and its optimiser's faster still. */
+#define MAX_BYTES 32768u
+#define MAX_TERMS 500u
+#define MAX_OPTIMISED_TERMS 200u
 
 struct attempt {
 	struct bpf_program bpf;
@@ -62,6 +67,26 @@ static pcap_t *open_capture(uint32_t link, struct pcap_file_header *header, char
 	return handle;
 }
 
+/* One more than there are of `and` and `or`, in either spelling, and of arithmetic operators. */
+static uint32_t count_terms(const char *expression)
+{
+	uint32_t terms = 1;
+
+	for (const char *at = expression; *at;) {
+		size_t len = 0;
+
+		while (isalnum((unsigned char)at[len]))
+			len++;
+		if (!len)
+			len = (*at == '&' || *at == '|') && at[1] == *at ? 2 : 1;
+		terms += (len == 1 && strchr("+*%^&|", *at)) ||
+		         (len == 3 && !strncmp(at, "and", 3)) ||
+		         (len == 2 && (!strncmp(at, "or", 2) || *at == '&' || *at == '|'));
+		at += len;
+	}
+	return terms;
+}
+
 /* On success the caller frees attempt->bpf. */
 static bool compile_bpf(const char *expression, uint32_t link, struct attempt *attempt)
 {
@@ -75,7 +100,9 @@ static bool compile_bpf(const char *expression, uint32_t link, struct attempt *a
 	         link & WPL_LINK_TYPE_MASK, name ? name : "unknown");
 	if (!handle)
 		return false;
-	compiled = pcap_compile(handle, &attempt->bpf, expression, 1, netmask_of_a_file) == 0;
+	compiled = pcap_compile(handle, &attempt->bpf, expression,
+	                        count_terms(expression) <= MAX_OPTIMISED_TERMS,
+	                        netmask_of_a_file) == 0;
 	if (!compiled)
 		snprintf(attempt->error, sizeof(attempt->error), "%s", pcap_geterr(handle));
 	pcap_close(handle);
@@ -204,8 +231,15 @@ static int compile_links(const struct wpl_build *build, const char *expression,
                          struct wpl_filter_program *programs, struct wpl_compiled *out)
 {
 	struct wpl_filter_steps steps = {0};
-	int result = build->n_links ? 0 : check_for_some_link(build, expression);
+	int result;
 
+	if (strlen(expression) > MAX_BYTES || count_terms(expression) > MAX_TERMS)
+		return wpl_build_error(
+			build, NULL, 0,
+			"filter '%.*s...': more than %u terms or %u bytes, which is the "
+			"limit; put long lists into a firewall file",
+			QUOTED_CHARS, expression, MAX_TERMS, MAX_BYTES);
+	result = build->n_links ? 0 : check_for_some_link(build, expression);
 	for (uint32_t i = 0; result == 0 && i < build->n_links; i++)
 		result = add_program(build, expression, i, &steps, &programs[i]);
 	if (result == 0)

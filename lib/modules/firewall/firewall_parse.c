@@ -12,6 +12,8 @@
 #include "text/reader.h"
 
 #define MAX_WARNINGS 10u
+#define MAX_RULES 2000000u
+#define MAX_PORT_RANGES 4000000u /* as written, in all rules */
 #define FORM                                                                                       \
 	"a rule reads: allow|drop PROTOCOL from ADDRESS [port PORTS] to ADDRESS [port PORTS] "     \
 	"[app NAME]"
@@ -22,6 +24,7 @@ struct parser {
 	struct wpl_firewall_rules *file;
 	uint32_t rule_room;
 	uint32_t range_room;
+	uint32_t n_port_ranges;
 	uint32_t n_warnings;
 	uint32_t line;
 	char *word; /* the one at hand, or NULL at the end of the line */
@@ -125,6 +128,11 @@ static bool parse_ports(struct parser *parser)
 
 		if (!parser->word || *parser->word == ',' || wpl_is_keyword(parser->word, "to"))
 			return expected(parser, "a port", "write a list such as 22,80,8000-8999");
+		if (++parser->n_port_ranges > MAX_PORT_RANGES)
+			return wpl_refuse(
+				&parser->why,
+				"more than %u ports and ranges in all, which is the limit",
+				MAX_PORT_RANGES);
 		after = strchr(parser->word, ',');
 		if (after)
 			*after++ = '\0';
@@ -225,6 +233,8 @@ static bool parse_app(struct parser *parser, struct wpl_firewall_rule *rule)
 			advance(parser);
 			return true;
 		}
+	}
+	for (uint16_t app = WPL_APP_FAILED; (name = wpl_app_name(app)); app++) {
 		if (!nearest || wpl_edit_distance(parser->word, name) <
 		                        wpl_edit_distance(parser->word, nearest))
 			nearest = name;
@@ -329,6 +339,7 @@ int wpl_firewall_parse(const struct wpl_build *build, const char *path,
 
 	if (!text)
 		return wpl_build_error(build, path, 0, "out of memory for the rules");
+	wpl_text_limit(text, MAX_RULES, "rules");
 	while (!error && (parser.rest = wpl_text_next(text))) {
 		parser.line = wpl_text_line(text);
 		advance(&parser);

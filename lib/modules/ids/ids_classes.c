@@ -70,7 +70,7 @@ static void define(struct wpl_ids_compiler *compiler, const char *name, const ch
 static bool take_line(struct wpl_ids_compiler *compiler, char *line, struct wpl_why *why)
 {
 	bool known = wpl_ids_skip(&line, "config") && wpl_ids_skip(&line, "classification:");
-	const char *name = wpl_ids_item(&line, ',');
+	char *name = wpl_ids_item(&line, ',');
 	char *last = line ? strrchr(line, ',') : NULL;
 	int64_t priority;
 
@@ -79,7 +79,7 @@ static bool take_line(struct wpl_ids_compiler *compiler, char *line, struct wpl_
 	*last++ = '\0';
 	if (!wpl_ids_number(wpl_ids_item(&last, '#'), "the priority", 1, UINT8_MAX, &priority, why))
 		return false;
-	define(compiler, name, wpl_ids_trim(line), (uint32_t)priority);
+	define(compiler, wpl_lower(name), wpl_ids_trim(line), (uint32_t)priority);
 	return true;
 }
 

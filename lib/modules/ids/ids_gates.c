@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /* Thresholds, in rules and in threshold.config; suppression; and xbits. */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "ids_rules.h"
@@ -16,6 +17,8 @@ struct filter {
 	struct wpl_ids_op op;
 	int64_t gid;
 	int64_t sid;
+	uint32_t order;     /* in the file */
+	uint32_t addresses; /* of a suppression, in `texts` */
 };
 
 /* Arguments that have not been given are negative. */
@@ -158,7 +161,7 @@ static bool take_line(struct wpl_ids_compiler *compiler, char *line, struct wpl_
 {
 	bool suppresses = wpl_ids_skip(&line, "suppress");
 	struct arguments arguments;
-	struct filter filter;
+	struct filter filter = {.order = (uint32_t)(compiler->filters.bytes / sizeof(filter))};
 
 	if (!suppresses && !wpl_ids_skip(&line, "threshold") &&
 	    !wpl_ids_skip(&line, "event_filter"))
@@ -175,38 +178,138 @@ static bool take_line(struct wpl_ids_compiler *compiler, char *line, struct wpl_
 		return false;
 	filter.gid = arguments.gid;
 	filter.sid = arguments.sid;
+	if (suppresses)
+		filter.addresses = wpl_ids_keep_text(
+			compiler, arguments.addresses ? arguments.addresses : "any");
 	WPL_IDS_PUSH(&compiler->filters, filter);
+	return true;
+}
+
+static int compare(int64_t left, int64_t right)
+{
+	return (left > right) - (left < right);
+}
+
+static int by_rule(const struct filter *left, const struct filter *right)
+{
+	return left->gid != right->gid ? compare(left->gid, right->gid)
+	                               : compare(left->sid, right->sid);
+}
+
+/* The thresholds of a gid and sid are of one kind, and so are its suppressions with one track. */
+static int by_kind(const struct filter *left, const struct filter *right)
+{
+	int order = by_rule(left, right);
+
+	order = order ? order : compare(left->op.code, right->op.code);
+	return order || left->op.code != WPL_IDS_OP_SUPPRESS
+	               ? order
+	               : compare(left->op.slot, right->op.slot);
+}
+
+static int by_kind_and_order(const void *a, const void *b)
+{
+	const struct filter *left = a, *right = b;
+	int order = by_kind(left, right);
+
+	return order ? order : compare(left->order, right->order);
+}
+
+static bool unite_suppressions(struct wpl_ids_compiler *compiler, struct filter *run, size_t count,
+                               struct wpl_why *why)
+{
+	struct wpl_ids_vector list = {0};
+	bool united;
+
+	for (size_t i = 0; i < count; i++) {
+		const char *addresses = (char *)compiler->texts.data + run[i].addresses;
+
+		wpl_ids_append(&list, "[", 1, 1);
+		wpl_ids_append(&list, addresses, strlen(addresses), 1);
+		wpl_ids_append(&list, i + 1 < count ? "]," : "]", 2, 1);
+	}
+	united = list.failed ? wpl_refuse(why, "out of memory")
+	                     : wpl_ids_set(compiler, list.data, false, &run->op.data, why);
+	free(list.data);
+	return united;
+}
+
+/* Leave one filter of each kind, sorted, so that a rule's cost does not grow with the file. */
+static bool condense(struct wpl_ids_compiler *compiler, struct wpl_why *why)
+{
+	struct filter *filters = compiler->filters.data;
+	size_t count = compiler->filters.bytes / sizeof(*filters), kept = 0;
+
+	if (count)
+		qsort(filters, count, sizeof(*filters), by_kind_and_order);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		bool suppresses = filters[first].op.code == WPL_IDS_OP_SUPPRESS;
+
+		while (end < count && !by_kind(&filters[first], &filters[end]))
+			end++;
+		if (suppresses && end - first > 1 &&
+		    !unite_suppressions(compiler, &filters[first], end - first, why))
+			return false;
+		/* Of thresholds for one sid the last counts, and of those for all sids the first.
+		 */
+		filters[kept++] = filters[!suppresses && filters[first].sid ? end - 1 : first];
+	}
+	compiler->filters.bytes = kept * sizeof(*filters);
 	return true;
 }
 
 int wpl_ids_read_thresholds(struct wpl_ids_compiler *compiler, const char *path)
 {
-	return wpl_ids_read_lines(compiler, path, take_line);
+	int error = wpl_ids_read_lines(compiler, path, take_line);
+	struct wpl_why why;
+
+	if (!error && compiler->texts.failed)
+		return -ENOMEM;
+	if (!error && !condense(compiler, &why))
+		return wpl_build_error(compiler->build, path, 0, "%s", why.text);
+	return error;
+}
+
+/* The first filter that does not come before this gid and sid. */
+static const struct filter *seek(const struct filter *filters, size_t count,
+                                 const struct filter *sought)
+{
+	while (count) {
+		size_t half = count / 2;
+		bool before = by_rule(&filters[half], sought) < 0;
+
+		filters += before ? half + 1 : 0;
+		count = before ? count - half - 1 : half;
+	}
+	return filters;
 }
 
 /* A threshold for one sid replaces the rule's own; one for all sids gives way to it. */
 bool wpl_ids_apply_thresholds(struct wpl_ids_draft *draft)
 {
 	const struct wpl_ids_vector *vector = &draft->compiler->filters;
-	const struct filter *filters = vector->data;
 	const struct wpl_ids_label *label = &draft->entry.label;
+	const struct filter scopes[] = {
+		{.gid = 0}, {.gid = label->gid}, {.gid = label->gid, .sid = label->sid}};
+	const struct filter *filters = vector->data, *threshold = NULL;
+	size_t count = vector->bytes / sizeof(*filters);
+	struct wpl_ids_op *own = NULL;
 
-	for (size_t i = 0; i < vector->bytes / sizeof(*filters); i++) {
-		const struct filter *filter = &filters[i];
-		struct wpl_ids_op *own = NULL;
-
-		if ((filter->gid && filter->gid != label->gid) ||
-		    (filter->sid && filter->sid != label->sid))
-			continue;
-		for (uint32_t step = 0; step < draft->n_steps; step++)
-			if (draft->steps[step].op.code == WPL_IDS_OP_THRESHOLD)
-				own = &draft->steps[step].op;
-		if (!own || filter->op.code == WPL_IDS_OP_SUPPRESS) {
-			if (!wpl_ids_add(draft, filter->op))
-				return false;
-		} else if (filter->sid) {
-			*own = filter->op;
+	for (size_t i = 0; count && i < WPL_IDS_COUNT(scopes); i++) {
+		for (const struct filter *filter = seek(filters, count, &scopes[i]);
+		     filter < filters + count && !by_rule(filter, &scopes[i]); filter++) {
+			if (filter->op.code == WPL_IDS_OP_SUPPRESS) {
+				if (!wpl_ids_add(draft, filter->op))
+					return false;
+			} else if (!threshold || filter->sid || filter->order < threshold->order) {
+				threshold = filter;
+			}
 		}
 	}
-	return true;
+	for (uint32_t step = 0; threshold && step < draft->n_steps; step++)
+		if (draft->steps[step].op.code == WPL_IDS_OP_THRESHOLD)
+			own = &draft->steps[step].op;
+	if (own && threshold->sid)
+		*own = threshold->op;
+	return !threshold || own || wpl_ids_add(draft, threshold->op);
 }

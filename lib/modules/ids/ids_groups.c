@@ -9,12 +9,28 @@
 
 /* Addresses that spread over more of the index's slots than this are not worth listing. */
 #define MAX_SLOTS_BEYOND_RANGES 512u
+/*
+ * Each rule that is found by a set lists all of it. A set takes no more rules once it has so many
+ * listings, nor does the index; those rules are found in their groups.
+ */
+#define SET_LISTINGS (1u << 20)
+#define INDEX_LISTINGS (1u << 23)
+
+/* What choose_home() knows of a set of addresses. */
+struct spread {
+	uint64_t breadth; /* the lower, the better it tells packets apart; UINT64_MAX: not at all */
+	uint64_t listings; /* for one rule */
+	uint64_t listed;
+};
 
 struct linker {
 	struct wpl_ids_vector *image;
 	struct wpl_ids_entry *entries;
 	uint32_t count;
 	uint8_t *homes; /* for each rule: enum home */
+	struct wpl_ids_vector spreads;
+	struct wpl_ids_map spread_places; /* by the set's offset */
+	uint64_t listed;
 };
 
 enum home {
@@ -72,32 +88,54 @@ static void first_words(const struct wpl_ids_ranges *set, uint32_t i, uint32_t w
 	words[1] = bounds[i < set->n_short ? 1 : 4];
 }
 
-static enum home choose_home(const struct linker *linker, const struct wpl_ids_entry *entry)
+/* Where the set's spread is in linker->spreads. */
+static uint32_t study_set(struct linker *linker, uint32_t offset)
 {
-	uint64_t fewest = UINT64_MAX;
+	const uint32_t *known = wpl_ids_map_find(&linker->spread_places, &offset, sizeof(offset));
+	const struct wpl_ids_ranges *set = at(linker, offset);
+	uint64_t addresses = 0, slots = 0,
+		 count = offset ? (uint64_t)set->n_short + set->n_long : 0;
+	struct spread spread = {.breadth = UINT64_MAX};
+	uint32_t bounds[2], place;
+
+	if (known)
+		return *known;
+	for (uint32_t i = 0; i < count; i++) {
+		first_words(set, i, bounds);
+		addresses += bounds[1] - bounds[0];
+		slots += (bounds[1] >> 16) - (bounds[0] >> 16);
+	}
+	/* A long list of small ranges is not the home network, which most packets have. */
+	if (count && slots <= MAX_SLOTS_BEYOND_RANGES)
+		spread.breadth = addresses / (count * count);
+	spread.listings = count + slots;
+	place = WPL_IDS_PUSH(&linker->spreads, spread);
+	wpl_ids_map_set(&linker->spread_places, &offset, sizeof(offset), place);
+	return place;
+}
+
+static enum home choose_home(struct linker *linker, const struct wpl_ids_entry *entry)
+{
+	struct spread *best = NULL;
 	enum home home = IN_GROUPS;
+	uint32_t places[2];
 
 	if (entry->rule.flags & (WPL_IDS_READS_RAW | WPL_IDS_ON_UNIT | WPL_IDS_EITHER_WAY))
 		return IN_GROUPS;
-	for (enum home end = BY_SRC; end <= BY_DST; end++) {
-		const struct wpl_ids_ranges *set = at(linker, entry->rule.addresses[end]);
-		uint64_t addresses = 0, slots = 0, count = (uint64_t)set->n_short + set->n_long;
-		uint32_t bounds[2];
+	for (enum home end = BY_SRC; end <= BY_DST; end++)
+		places[end] = study_set(linker, entry->rule.addresses[end]);
+	for (enum home end = BY_SRC; end <= BY_DST && !linker->spreads.failed; end++) {
+		struct spread *spread = (void *)((char *)linker->spreads.data + places[end]);
 
-		if (!entry->rule.addresses[end] || !count)
-			continue;
-		for (uint32_t i = 0; i < count; i++) {
-			first_words(set, i, bounds);
-			addresses += bounds[1] - bounds[0];
-			slots += (bounds[1] >> 16) - (bounds[0] >> 16);
-		}
-		/* Of two ends, a long list of small ranges is not the home network, which most
-		 * packets have. */
-		addresses /= count * count;
-		if (slots <= MAX_SLOTS_BEYOND_RANGES && addresses < fewest) {
-			fewest = addresses;
+		if (spread->listed < SET_LISTINGS && linker->listed < INDEX_LISTINGS &&
+		    spread->breadth < (best ? best->breadth : UINT64_MAX)) {
+			best = spread;
 			home = end;
 		}
+	}
+	if (best) {
+		best->listed += best->listings;
+		linker->listed += best->listings;
 	}
 	return home;
 }
@@ -304,9 +342,11 @@ static int write_groups(struct linker *linker, struct wpl_ids_image *header)
 
 int wpl_ids_link(struct wpl_ids_compiler *compiler, struct wpl_ids_image *header)
 {
-	struct linker linker = {&compiler->image, compiler->entries.data,
-	                        (uint32_t)(compiler->entries.bytes / sizeof(struct wpl_ids_entry)),
-	                        NULL};
+	struct linker linker = {
+		.image = &compiler->image,
+		.entries = compiler->entries.data,
+		.count = (uint32_t)(compiler->entries.bytes / sizeof(struct wpl_ids_entry)),
+	};
 	int error;
 
 	if (linker.count >= WPL_IDS_MAX_RULES)
@@ -336,5 +376,7 @@ int wpl_ids_link(struct wpl_ids_compiler *compiler, struct wpl_ids_image *header
 	header->by_address[BY_DST] = write_index(&linker, BY_DST);
 	error = write_groups(&linker, header);
 	free(linker.homes);
+	free(linker.spreads.data);
+	wpl_ids_map_free(&linker.spread_places);
 	return error;
 }

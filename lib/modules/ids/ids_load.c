@@ -10,6 +10,13 @@
 
 #include "ids_rules.h"
 #include "text/reader.h"
+#include "text/unicode.h"
+
+/* In all files together, those that are refused included. */
+#define MAX_RULES 1000000u
+#define MAX_COMPILED_MIB 512u
+/* Of a threshold.config or a classification.config. */
+#define MAX_ENTRIES 1000000u
 
 /* Refusals with one cause. Its text is what stands before the colon. */
 struct cause {
@@ -26,6 +33,7 @@ struct loader {
 	uint32_t line;        /* on which that rule began */
 	uint32_t rules;       /* of this file, loaded or not */
 	uint32_t stray_lines; /* likewise */
+	uint32_t all_rules;
 };
 
 int wpl_ids_read_lines(struct wpl_ids_compiler *compiler, const char *path,
@@ -38,6 +46,7 @@ int wpl_ids_read_lines(struct wpl_ids_compiler *compiler, const char *path,
 
 	if (!text)
 		return -ENOMEM;
+	wpl_text_limit(text, MAX_ENTRIES, "entries");
 	for (char *line; good && (line = wpl_text_next(text));)
 		good = take(compiler, line, &why);
 	if (!good || wpl_text_error(text))
@@ -69,7 +78,7 @@ static int refuse(struct loader *loader, uint32_t sid, struct wpl_why *why)
 
 	if (sid)
 		snprintf(name, sizeof(name), "sid %u: ", sid);
-	if (compiler->strict)
+	if (compiler->strict || compiler->past_limit)
 		return wpl_build_error(compiler->build, loader->path, loader->line, "%s%s", name,
 		                       why->text);
 	wpl_build_log(compiler->build, WPL_LOG_WARNING, "%s:%u: %s%s; the rule is refused",
@@ -102,17 +111,36 @@ static int keep(struct loader *loader, struct wpl_ids_draft *draft)
 	return refuse(loader, entry->label.sid, &draft->why);
 }
 
+static int check_totals(struct loader *loader)
+{
+	const struct wpl_ids_compiler *compiler = loader->compiler;
+
+	if (++loader->all_rules > MAX_RULES)
+		return wpl_build_error(compiler->build, loader->path, loader->line,
+		                       "more than %u rules in all, which is the limit", MAX_RULES);
+	if ((compiler->image.bytes + compiler->texts.bytes) >> 20 >= MAX_COMPILED_MIB)
+		return wpl_build_error(compiler->build, loader->path, loader->line,
+		                       "the rules compile to more than %u MiB, which is the limit",
+		                       MAX_COMPILED_MIB);
+	return 0;
+}
+
 static int take_pending(struct loader *loader)
 {
-	struct wpl_ids_draft draft = {.compiler = loader->compiler};
+	struct wpl_ids_draft draft;
 	enum wpl_ids_outcome outcome;
+	int error;
 
 	if (!loader->pending.bytes)
 		return 0;
+	error = check_totals(loader);
+	if (error)
+		return error;
 	wpl_ids_append(&loader->pending, "", 1, 1);
 	if (loader->pending.failed)
 		return -ENOMEM;
 	loader->pending.bytes = 0;
+	draft = (struct wpl_ids_draft){.compiler = loader->compiler};
 	loader->rules += wpl_ids_starts_rule(loader->pending.data);
 	outcome = wpl_ids_parse(&draft, loader->pending.data);
 	if (outcome == WPL_IDS_ACCEPTED)
@@ -131,6 +159,10 @@ static int take_line(struct loader *loader, const char *line, uint32_t number)
 
 	if (error)
 		return error;
+	if (loader->pending.bytes + len > WPL_TEXT_MAX_LINE_BYTES)
+		return wpl_build_error(loader->compiler->build, loader->path, loader->line,
+		                       "the rule is longer than %u bytes; does it lack its ')'?",
+		                       WPL_TEXT_MAX_LINE_BYTES);
 	if (loader->pending.bytes)
 		wpl_ids_append(&loader->pending, " ", 1, 1);
 	else
@@ -154,7 +186,10 @@ static int load_file(struct loader *loader, const char *path)
 	loader->path = path;
 	loader->rules = loader->stray_lines = 0;
 	for (char *line; !error && (line = wpl_text_next(text));) {
-		error = take_line(loader, line, wpl_text_line(text));
+		wpl_plain_spaces(line, true);
+		line = wpl_ids_trim(line);
+		if (*line && *line != '#')
+			error = take_line(loader, line, wpl_text_line(text));
 		if (!loader->rules && loader->stray_lines > 20)
 			break;
 	}
@@ -172,8 +207,8 @@ static int load_file(struct loader *loader, const char *path)
 
 static int is_rule_file(const struct dirent *entry)
 {
-	return fnmatch("*.rules", entry->d_name, FNM_PERIOD) == 0 ||
-	       fnmatch("*.rules.gz", entry->d_name, FNM_PERIOD) == 0;
+	return fnmatch("*.rules", entry->d_name, FNM_PERIOD | FNM_CASEFOLD) == 0 ||
+	       fnmatch("*.rules.gz", entry->d_name, FNM_PERIOD | FNM_CASEFOLD) == 0;
 }
 
 static int compare_names(const struct dirent **a, const struct dirent **b)
@@ -262,6 +297,9 @@ static void sum_up(const struct loader *loader)
 	struct cause *causes = loader->causes.data;
 	size_t count = compiler->texts.failed ? 0 : loader->causes.bytes / sizeof(*causes);
 
+	if (build->n_args && !loader->all_rules)
+		wpl_build_log(build, WPL_LOG_WARNING, "%s: no rules, so nothing can raise an alert",
+		              build->args[0]);
 	if (compiler->set_aside)
 		wpl_build_log(build, WPL_LOG_INFO,
 		              "ids: %u set aside: rules on Suricata's own decoder, stream and "

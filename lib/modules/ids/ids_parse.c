@@ -115,7 +115,8 @@ static bool parse_label_number(struct wpl_ids_draft *draft, char *value, uint32_
 static bool parse_classtype(struct wpl_ids_draft *draft, char *value, uint32_t variant)
 {
 	const struct wpl_ids_compiler *compiler = draft->compiler;
-	const uint32_t *at = wpl_ids_map_find(&compiler->class_names, value, strlen(value));
+	const uint32_t *at =
+		wpl_ids_map_find(&compiler->class_names, wpl_lower(value), strlen(value));
 	const struct wpl_ids_class *class;
 
 	(void)variant;
@@ -125,20 +126,6 @@ static bool parse_classtype(struct wpl_ids_draft *draft, char *value, uint32_t v
 	draft->entry.label.category = class->description;
 	if (!draft->has_priority)
 		draft->entry.label.severity = class->priority;
-	return true;
-}
-
-static bool parse_metadata(struct wpl_ids_draft *draft, char *value, uint32_t variant)
-{
-	struct wpl_ids_label *label = &draft->entry.label;
-	char *joined;
-
-	(void)variant;
-	if (asprintf(&joined, "%s,%s", (char *)draft->compiler->texts.data + label->metadata,
-	             value) < 0)
-		return wpl_refuse(&draft->why, "out of memory");
-	label->metadata = wpl_ids_keep_text(draft->compiler, joined);
-	free(joined);
 	return true;
 }
 
@@ -183,7 +170,7 @@ static const struct wpl_ids_keyword general_keywords[] = {
 	{"gid", parse_label_number, offsetof(struct wpl_ids_label, gid), WPL_IDS_VALUE},
 	{"priority", parse_label_number, offsetof(struct wpl_ids_label, severity), WPL_IDS_VALUE},
 	{"classtype", parse_classtype, 0, WPL_IDS_VALUE},
-	{"metadata", parse_metadata, 0, WPL_IDS_VALUE},
+	{"metadata", set_flags, 0, WPL_IDS_VALUE}, /* see keep_metadata() */
 	{"target", parse_target, 0, WPL_IDS_VALUE},
 	{"service", parse_service, 0, WPL_IDS_VALUE},
 	{"noalert", set_flags, WPL_IDS_SILENT, WPL_IDS_NO_VALUE},
@@ -343,9 +330,7 @@ static uint32_t split_options(char *text, struct option *options)
 
 		text = end + (*end != '\0');
 		*end = '\0';
-		options[count].name = wpl_ids_item(&value, ':');
-		for (char *letter = options[count].name; *letter; letter++)
-			*letter |= *letter >= 'A' && *letter <= 'Z' ? 0x20 : 0;
+		options[count].name = wpl_lower(wpl_ids_item(&value, ':'));
 		options[count++].value = value ? wpl_ids_trim(value) : NULL;
 	}
 	return count;
@@ -387,13 +372,31 @@ bool wpl_ids_starts_rule(const char *line)
 	return false;
 }
 
+/* The values of all the rule's metadata options, as one text. */
+static void keep_metadata(struct wpl_ids_draft *draft, const struct option *options, uint32_t count)
+{
+	struct wpl_ids_vector *texts = &draft->compiler->texts;
+	size_t start = texts->bytes;
+
+	for (uint32_t i = 0; i < count; i++) {
+		if (strcmp(options[i].name, "metadata") != 0)
+			continue;
+		wpl_ids_append(texts, ",", 1, 1);
+		wpl_ids_append(texts, options[i].value, strlen(options[i].value), 1);
+	}
+	if (texts->bytes == start)
+		return;
+	wpl_ids_append(texts, "", 1, 1);
+	draft->entry.label.metadata = (uint32_t)start;
+}
+
 static bool parse_rule(struct wpl_ids_draft *draft, char *header, const struct option *options,
                        uint32_t count)
 {
 	uint32_t syntax = draft->compiler->syntax;
 
 	if (count == MAX_OPTIONS)
-		return wpl_refuse(&draft->why, "too many options");
+		return wpl_refuse(&draft->why, "too many options: at most %u", MAX_OPTIONS - 1);
 	draft->snort3 = syntax == WPL_IDS_SYNTAX_SNORT3 ||
 	                (syntax == WPL_IDS_SYNTAX_AUTO && looks_like_snort3(options, count));
 	if (!parse_header(draft, header))
@@ -403,6 +406,7 @@ static bool parse_rule(struct wpl_ids_draft *draft, char *header, const struct o
 			return false;
 	if (!draft->entry.label.sid)
 		return wpl_refuse(&draft->why, "the rule has no sid");
+	keep_metadata(draft, options, count);
 	return wpl_ids_apply_thresholds(draft) && wpl_ids_finish(draft);
 }
 

@@ -253,7 +253,7 @@ static bool parse_inline_modifiers(struct wpl_ids_draft *draft, char *text)
 		const char *name = wpl_ids_item(&item, ' ');
 
 		while (keyword->name &&
-		       (keyword->parse != parse_modifier || strcmp(keyword->name, name) != 0))
+		       (keyword->parse != parse_modifier || !wpl_is_keyword(name, keyword->name)))
 			keyword++;
 		if (!keyword->name)
 			return wpl_refuse(&draft->why, "content modifier %s is not supported",

@@ -63,7 +63,7 @@ struct wpl_ids_compiler {
 	struct wpl_ids_vector entries;
 	struct wpl_ids_vector texts;
 	struct wpl_ids_vector classes; /* struct wpl_ids_class */
-	struct wpl_ids_vector filters; /* the lines of threshold.config */
+	struct wpl_ids_vector filters; /* what threshold.config says, for each gid and sid */
 	struct wpl_ids_map variables;  /* to offsets in `texts` */
 	struct wpl_ids_map shared;     /* the text of a set or an expression, to its offset */
 	struct wpl_ids_map class_names;
@@ -73,8 +73,10 @@ struct wpl_ids_compiler {
 	uint64_t buffers; /* that any rule reads */
 	uint32_t refused;
 	uint32_t set_aside;
+	uint32_t list_items; /* read so far, with those of a variable at each use */
 	uint32_t syntax;
 	bool strict;
+	bool past_limit; /* so that the next refusal ends the load */
 	bool prevents;
 	bool verdicts_need_gates;
 };

@@ -7,6 +7,9 @@
 #include "ids_rules.h"
 
 #define MAX_NESTING 32
+/* In all lists together. It bounds what variables that name each other can expand to. */
+#define MAX_ITEMS 4000000u
+#define ITEM_BYTES 64u /* a longer item counts as several */
 
 typedef unsigned __int128 number;
 
@@ -29,7 +32,6 @@ struct reader {
 	struct wpl_ids_compiler *compiler;
 	struct wpl_why *why;
 	bool ports;
-	uint32_t items; /* bounds what variables that name each other can expand to */
 };
 
 static const char defaults[] =
@@ -209,8 +211,11 @@ static bool read_item(struct reader *reader, char *item, struct set *out, int de
 {
 	size_t len = strlen(item);
 
-	if (depth > MAX_NESTING || ++reader->items > 4000000)
-		return wpl_refuse(reader->why, "lists nest too deep: does a variable name itself?");
+	if (depth > MAX_NESTING)
+		return wpl_refuse(
+			reader->why,
+			"lists nest too deep: at most %d levels; does a variable name itself?",
+			MAX_NESTING);
 	if (*item == '!')
 		return read_list(reader, item, out, depth + 1);
 	if (*item == '[') {
@@ -225,6 +230,20 @@ static bool read_item(struct reader *reader, char *item, struct set *out, int de
 		return (reader->ports ? read_ports : read_addresses)(reader, item, out);
 	add_all(reader, out);
 	return true;
+}
+
+static bool count_item(const struct reader *reader, const char *item)
+{
+	struct wpl_ids_compiler *compiler = reader->compiler;
+
+	compiler->list_items += 1 + (uint32_t)(strlen(item) / ITEM_BYTES);
+	if (compiler->list_items <= MAX_ITEMS)
+		return true;
+	compiler->past_limit = true;
+	return wpl_refuse(reader->why,
+	                  "more than %u addresses and ports in all lists, which is the limit: a "
+	                  "variable counts anew in each list that differs",
+	                  MAX_ITEMS);
 }
 
 /* Add what the items name, or everything if all are negated, less what the negated ones name. */
@@ -243,10 +262,11 @@ static bool read_list(struct reader *reader, char *text, struct set *out, int de
 			*text++ = '\0';
 		else
 			text = NULL;
+		read = count_item(reader, item);
 		item = wpl_ids_trim(item);
 		negated = wpl_ids_skip(&item, "!");
 		positive |= !negated;
-		read = read_item(reader, item, negated ? &but : &in, depth);
+		read = read && read_item(reader, item, negated ? &but : &in, depth);
 	}
 	if (!positive)
 		add_all(reader, &in);
@@ -290,7 +310,7 @@ static uint32_t write_set(const struct reader *reader, const struct set *set)
 bool wpl_ids_set(struct wpl_ids_compiler *compiler, const char *text, bool ports, uint32_t *offset,
                  struct wpl_why *why)
 {
-	struct reader reader = {compiler, why, ports, 0};
+	struct reader reader = {compiler, why, ports};
 	struct set set = {0};
 	const uint32_t *known;
 	bool read = true;

@@ -10,6 +10,9 @@
 #include "text/reader.h"
 
 #define MIN_AUTO_SLOTS 4096u
+#define MAX_LINES 1000000u
+/* In the classifiers. One policy with odd ranges of protocols makes up to 58. */
+#define MAX_ENTRIES 4000000u
 #define LIVE_MTU 1500u
 /* A policy with ports makes four entries inbound. */
 #define ENTRIES_PER_POLICY 4u
@@ -77,6 +80,8 @@ static int read_file(struct file *file)
 	struct wpl_text *text = wpl_text_open(file->path, WPL_COMMENTS_ANYWHERE);
 	int error = text && make_room(file) ? 0 : -ENOMEM;
 
+	if (text)
+		wpl_text_limit(text, MAX_LINES, "policies, SAs and routes");
 	for (char *line; !error && (line = wpl_text_next(text));)
 		error = read_line(file, line, wpl_text_line(text));
 	if (!error && wpl_text_error(text))
@@ -152,6 +157,21 @@ static int apply_settings(const struct wpl_build *build, struct wpl_ipsec_image 
 	return 0;
 }
 
+static int check_entries(const struct file *file, const struct wpl_ipsec_tables *tables,
+                         uint32_t line)
+{
+	uint32_t entries = 0;
+
+	for (uint32_t i = 0; i < WPL_IPSEC_N_CLASSIFIERS; i++)
+		entries += wpl_classifier_added(tables->classifiers[i]);
+	if (entries <= MAX_ENTRIES)
+		return 0;
+	return wpl_build_error(file->build, file->path, line,
+	                       "the policies make more than %u table entries, which is the limit; "
+	                       "avoid ranges of protocols",
+	                       MAX_ENTRIES);
+}
+
 static int plan_rules(const struct file *file, struct wpl_ipsec_tables *tables, uint32_t spare)
 {
 	uint32_t n_routes = 0;
@@ -170,6 +190,7 @@ static int plan_rules(const struct file *file, struct wpl_ipsec_tables *tables, 
 	{
 		memcpy(&tables->policies[tables->n_file_policies], &rule->sp, sizeof(rule->sp));
 		error = error ? error : wpl_ipsec_policy_plan(tables, tables->n_file_policies++);
+		error = error ? error : check_entries(file, tables, rule->sp.line);
 	}
 	EACH_RULE(file, WPL_IPSEC_RT, rule)
 	error = error ? error : wpl_ipsec_route_plan(tables, &rule->rt, n_routes++);
@@ -191,6 +212,8 @@ static int lay_out(const struct file *file, struct wpl_ipsec_tables *tables,
 	uint32_t spare = (uint32_t)wpl_build_setting(file->build, "ipsec.spare_policies");
 	int error = plan_rules(file, tables, spare);
 
+	if (error)
+		return error;
 	append(out, sizeof(*header));
 	for (uint32_t i = 0; i < WPL_IPSEC_N_CLASSIFIERS && !error; i++) {
 		struct wpl_classifier_room room = {0, 0};

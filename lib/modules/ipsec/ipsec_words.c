@@ -16,7 +16,7 @@ struct wpl_quoted wpl_ipsec_quote(const char *word)
 
 	if (!word)
 		return (struct wpl_quoted){"the end of the line"};
-	for (const char *at = word; *at; at++)
+	for (const char *at = word; *at && at < word + LONGEST_SHOWN; at++)
 		if (strspn(at, HEX_DIGITS) > run)
 			run = strspn(at, HEX_DIGITS);
 	if (strlen(word) > LONGEST_SHOWN || run > 5 || strchr(word, ':') ||

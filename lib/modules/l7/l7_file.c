@@ -6,10 +6,13 @@
  */
 #include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "l7_patterns.h"
 #include "text/reader.h"
+#include "text/unicode.h"
 
+#define MAX_LINES 16u
 #define OWN_PATTERN "userspace pattern="
 #define OWN_FLAGS "userspace flags="
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.+"
@@ -63,14 +66,15 @@ static bool read_pattern(const struct wpl_text *text, const char *line, struct w
 static bool read_flags(char *line, struct wpl_l7_file *file, struct wpl_why *why)
 {
 	file->flags = 0;
+	wpl_plain_spaces(line, false);
 	for (const char *word; (word = wpl_next_word(&line));) {
-		if (!strcmp(word, "REG_EXTENDED"))
+		if (wpl_is_keyword(word, "reg_extended"))
 			file->flags |= WPL_REGEX_POSIX;
-		else if (!strcmp(word, "REG_ICASE"))
+		else if (wpl_is_keyword(word, "reg_icase"))
 			file->flags |= WPL_REGEX_CASELESS;
-		else if (!strcmp(word, "REG_NEWLINE"))
+		else if (wpl_is_keyword(word, "reg_newline"))
 			file->flags |= WPL_REGEX_MULTILINE;
-		else if (strcmp(word, "REG_NOSUB") != 0)
+		else if (!wpl_is_keyword(word, "reg_nosub"))
 			return wpl_refuse(why,
 			                  "unknown flag %s; there are REG_EXTENDED, REG_ICASE, "
 			                  "REG_NEWLINE and REG_NOSUB",
@@ -85,9 +89,9 @@ static bool read_line(const struct wpl_text *text, char *line, struct wpl_l7_fil
 {
 	if (!*file->name)
 		return read_name(line, file, why);
-	if (!strncmp(line, OWN_PATTERN, strlen(OWN_PATTERN)))
+	if (!strncasecmp(line, OWN_PATTERN, strlen(OWN_PATTERN)))
 		return read_pattern(text, line + strlen(OWN_PATTERN), file, why);
-	if (!strncmp(line, OWN_FLAGS, strlen(OWN_FLAGS)))
+	if (!strncasecmp(line, OWN_FLAGS, strlen(OWN_FLAGS)))
 		return read_flags(line + strlen(OWN_FLAGS), file, why);
 	if (file->pattern)
 		return wpl_refuse(why,
@@ -104,6 +108,7 @@ bool wpl_l7_read_file(const char *path, struct wpl_l7_file *file, struct wpl_why
 	*file = (struct wpl_l7_file){.flags = WPL_REGEX_POSIX | WPL_REGEX_CASELESS};
 	if (!text)
 		return wpl_refuse(why, "out of memory");
+	wpl_text_limit(text, MAX_LINES, "lines besides comments");
 	for (char *line; good && (line = wpl_text_next(text));)
 		good = read_line(text, line, file, why);
 	if (wpl_text_error(text))

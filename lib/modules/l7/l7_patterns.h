@@ -15,6 +15,7 @@ struct wpl_l7_patterns {
 	uint32_t n_groups;
 	uint32_t n_patterns;
 	uint32_t n_refused;
+	uint64_t work; /* transitions that have been built, or may have been */
 	uint16_t apps[WPL_L7_MAX_PATTERNS];
 };
 

@@ -3,12 +3,15 @@
 /* OpenFlow's descriptor: from a file to a table, and from commands to its changes. */
 #include <errno.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "modules/l2/named_ports.h"
 #include "openflow_table.h"
 #include "text/reader.h"
 
 #define SPARE_STEPS_PER_FLOW 8u
+#define MAX_FILE_FLOWS 2000000u
+#define MAX_FILE_STEPS 16000000u /* beyond each flow's first */
 #define TEND_EVERY_NS 100000000u
 
 struct host {
@@ -35,8 +38,8 @@ struct file {
 /* Such as "NXST_FLOW reply (xid=0x4):", with which dump-flows begins. */
 static bool is_heading(const char *line)
 {
-	return !strncmp(line, "NXST_FLOW reply", strlen("NXST_FLOW reply")) ||
-	       !strncmp(line, "OFPST_FLOW reply", strlen("OFPST_FLOW reply"));
+	return !strncasecmp(line, "NXST_FLOW ", strlen("NXST_FLOW ")) ||
+	       !strncasecmp(line, "OFPST_FLOW ", strlen("OFPST_FLOW "));
 }
 
 static bool keep(struct file *file, const struct wpl_openflow_command *command, struct wpl_why *why)
@@ -47,8 +50,9 @@ static bool keep(struct file *file, const struct wpl_openflow_command *command, 
 
 	file->n_flows += command->verb != WPL_OF_DELETE;
 	file->n_steps += command->n_steps - (command->n_steps > 0);
-	if (file->n_flows > WPL_OF_MAX_FLOWS || file->n_steps > INT32_MAX)
-		return wpl_refuse(why, "more than %u flows, or too many actions", WPL_OF_MAX_FLOWS);
+	if (file->n_steps > MAX_FILE_STEPS)
+		return wpl_refuse(why, "more than %u further actions in all, which is the limit",
+		                  MAX_FILE_STEPS);
 	copy = malloc(sizeof(*copy) + steps + match + actions);
 	if (!copy)
 		return wpl_refuse(why, "out of memory");
@@ -73,6 +77,7 @@ static int read_file(const struct wpl_build *build, struct host *host, struct fi
 
 	if (!text)
 		return -ENOMEM;
+	wpl_text_limit(text, MAX_FILE_FLOWS, "flows");
 	while (!problem && (line = wpl_text_next(text))) {
 		if (is_heading(line))
 			continue;

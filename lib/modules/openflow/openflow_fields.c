@@ -176,7 +176,7 @@ static bool parse_tcp_flags(const char *text, struct wpl_openflow_bits *bits, st
 		at += at != text || *signs != '|';
 		len = strcspn(at, signs);
 		while (flag < 12 &&
-		       (strlen(names[flag]) != len || strncmp(at, names[flag], len) != 0))
+		       (strlen(names[flag]) != len || strncasecmp(at, names[flag], len) != 0))
 			flag++;
 		if (flag == 12)
 			return wpl_refuse(

@@ -2,8 +2,10 @@
 
 /* Parses a flow as ovs-ofctl writes it, up to its actions. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include "openflow_flow.h"
+#include "text/unicode.h"
 
 #define SEPARATORS ", \t\n\v\f\r"
 #define DEFAULT_PRIORITY 32768
@@ -309,7 +311,7 @@ static const char *read_verb(const char *line, struct wpl_openflow_command *comm
 	line += strspn(line, SEPARATORS);
 	len = strcspn(line, SEPARATORS);
 	for (uint32_t i = 0; len && i < COUNT(verbs); i++) {
-		if (strlen(verbs[i]) == len && !strncmp(line, verbs[i], len)) {
+		if (strlen(verbs[i]) == len && !strncasecmp(line, verbs[i], len)) {
 			command->verb = i / 2;
 			command->strict = i % 2;
 			return line + len;
@@ -321,13 +323,26 @@ static const char *read_verb(const char *line, struct wpl_openflow_command *comm
 /* Where "actions=" begins, or NULL. */
 static char *find_actions(char *text)
 {
-	for (char *at = text; (at = strstr(at, "action")); at++) {
-		char sign = at[strlen("action") + (at[strlen("action")] == 's')];
+	for (char *at = text; (at = strcasestr(at, "action")); at++) {
+		char sign = at[strlen("action") + ((at[strlen("action")] | 32) == 's')];
 
 		if ((at == text || strchr(SEPARATORS, at[-1])) && (sign == '=' || sign == ':'))
 			return at;
 	}
 	return NULL;
+}
+
+/* A flow's text is shown again when the table is dumped. */
+static bool has_controls(const char *line)
+{
+	size_t left = strlen(line);
+
+	for (size_t len; left; line += len, left -= len) {
+		len = is_separator(*line) ? 1 : wpl_printable_length(line, left);
+		if (!len)
+			return true;
+	}
+	return false;
 }
 
 bool wpl_openflow_parse(struct wpl_openflow_parser *parser, const char *line,
@@ -339,6 +354,9 @@ bool wpl_openflow_parse(struct wpl_openflow_parser *parser, const char *line,
 
 	*command = (struct wpl_openflow_command){
 		.priority = DEFAULT_PRIORITY, .steps = parser->steps, .action_text = ""};
+	if (has_controls(line))
+		return wpl_refuse(why, "%s has control characters, or is not UTF-8",
+		                  wpl_quote(line).text);
 	line = read_verb(line, command);
 	size = strlen(line) + 2;
 	if (parser->room < 2 * size) {
@@ -358,7 +376,7 @@ bool wpl_openflow_parse(struct wpl_openflow_parser *parser, const char *line,
 		command->action_text = line + (actions - parser->buffer);
 	}
 	while ((name = wpl_openflow_next_item(&rest, &value)))
-		if (!read_item(&reading, name, value))
+		if (!read_item(&reading, wpl_lower(name), value))
 			return false;
 	if (!actions != (command->verb == WPL_OF_DELETE))
 		return wpl_refuse(why,

@@ -163,13 +163,11 @@ static char *cut_target(char *text)
 	if (!target)
 		return NULL;
 	*target = 0;
-	target += strlen("->");
-	if (strncmp(target, "NXM_OF_", 7) != 0 && strncmp(target, "NXM_NX_", 7) != 0 &&
-	    strncmp(target, "OXM_OF_", 7) != 0)
+	target = wpl_lower(target + strlen("->"));
+	if (strncmp(target, "nxm_of_", 7) != 0 && strncmp(target, "nxm_nx_", 7) != 0 &&
+	    strncmp(target, "oxm_of_", 7) != 0)
 		return target;
-	for (char *at = target += 7; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	return target;
+	return target + 7;
 }
 
 static bool set_field(struct compiler *compiler, char *text)

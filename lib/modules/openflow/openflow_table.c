@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 
+#define LOOKS_PER_CHANGE 16u /* about what it costs to modify a flow, less its text */
+
 /* Zeroed, and if possible in huge pages, since every change reads it at random places. */
 static void *allocate_table(size_t count, size_t size)
 {
@@ -373,6 +375,15 @@ bool wpl_openflow_apply(struct wpl_openflow_change *change,
 	uint32_t first = 0, end = table->n_used;
 	bool found = false;
 
+	if (command->checks_overlap || (command->verb != WPL_OF_ADD && !command->strict))
+		change->looks += table->n_used;
+	if (!change->edit &&
+	    change->looks + wpl_classifier_crowding(table->classifier) > WPL_OF_MAX_LOOKS)
+		return wpl_refuse(
+			&change->why,
+			"more than %u comparisons between flows, which is the limit; avoid "
+			"check_overlap, delete, modify, and flows that differ only in priority",
+			WPL_OF_MAX_LOOKS);
 	if (command->verb == WPL_OF_ADD)
 		return add(change, command);
 	if (command->strict) {
@@ -383,6 +394,8 @@ bool wpl_openflow_apply(struct wpl_openflow_change *change,
 		if (!is_meant(table, number, command))
 			continue;
 		found = true;
+		if (!command->strict)
+			change->looks += LOOKS_PER_CHANGE + strlen(command->action_text);
 		if (command->verb == WPL_OF_DELETE)
 			remove_flow(change, number);
 		else if (!modify(change, number, command))

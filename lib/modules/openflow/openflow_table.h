@@ -10,6 +10,8 @@
 #include "openflow_flow.h"
 
 #define WPL_OF_MAX_FLOWS (1u << 24)
+/* How often a file's commands may look at other flows than their own. */
+#define WPL_OF_MAX_LOOKS 200000000u
 
 /* What the image does not say of a flow. */
 struct wpl_openflow_note {
@@ -47,6 +49,7 @@ struct wpl_openflow_change {
 	struct wpl_openflow_table *table;
 	const struct wpl_build *build;
 	struct wpl_edit *edit;
+	uint64_t looks;
 	struct wpl_why why;
 };
 
