@@ -10,11 +10,17 @@
 #include "clock.h"
 #include "report.h"
 
+#define OWN_MAPPING_BYTES (128 << 10)
+
 /* It inherits the main lcore's CPUs, so it never takes one from a worker. */
 static void *reload(void *opaque)
 {
 	struct reloader *reloader = opaque;
 
+#ifdef __GLIBC__
+	/* Left to itself, glibc raises this limit, and then keeps the memory of replaced rules. */
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+#endif
 	reloader->result = wpl_engine_reload(reloader->engine, NULL, 0);
 	if (reloader->result < 0)
 		reloader->error = must(strdup(wpl_engine_error(reloader->engine)));

@@ -269,6 +269,7 @@ void top_serve(struct top *top, struct wpl_engine *engine)
 	if (top == NULL || top->quit || clock_ms() < top->next_keys_ms)
 		return;
 	serve(top, engine);
+	top->quit |= !isatty(STDOUT_FILENO); /* it has hung up, and SIGHUP only reloads */
 	if (top->quit)
 		raise(SIGINT);
 }

@@ -24,6 +24,7 @@ build_packages=(
 test_packages=(
 	dpdk-dev
 	ethtool
+	groff-base
 	iproute2
 	iputils-ping
 	make
@@ -34,6 +35,7 @@ test_packages=(
 	python3-matplotlib
 	python3-scapy
 	tcpdump
+	time
 	tmux
 	tshark
 )
@@ -72,6 +74,27 @@ need_packages() {
 	"${apt[@]}" update || true
 	"${apt[@]}" -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "${missing[@]}" \
 		>/dev/null || die "could not install ${missing[*]}"
+}
+
+# Put promtool on PATH. Debian 12 has it only in the package of the Prometheus server, which would
+# start listening once installed, so the one program is taken out of that.
+need_promtool() {
+	local work=$deps/promtool
+
+	PATH=$PATH:$work/usr/bin
+	if command -v promtool >/dev/null || ! command -v apt-get >/dev/null; then
+		return
+	fi
+	say "fetching promtool into $work"
+	mkdir -p "$work"
+	(
+		cd "$work" || exit
+		for package in promtool prometheus; do
+			! apt-get -qq -o "APT::Sandbox::User=$(id -un)" download "$package" 2>/dev/null ||
+				break
+		done
+		dpkg-deb --fsys-tarfile ./*.deb | tar -x ./usr/bin/promtool && rm ./*.deb
+	) || say "warning: could not fetch promtool; its test will be skipped"
 }
 
 # need_wheels NAME WHEEL...: keep exactly these PyPI packages in the environment .deps/NAME.

@@ -3,6 +3,7 @@
 """Reloads of a live run, by signal and at the prompt."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -154,6 +155,26 @@ class Reload(operating.Case):
             run.expect("waiting for the rule compiler")
             self.assertIn("Accumulated", run.text)
         run.wait()
+
+    def test_an_sa_keeps_its_numbers_and_a_folder_is_listed_again(self):
+        self.file("patterns/a.pat", "other\nnever\n")
+        frames = [udp_frame(7, b"probe", src="10.1.0.1", dst="10.2.0.1")] * 50
+        stages = "--ipsec", support.ROOT / "config/gateway.ipsec", "--l7-patterns=patterns"
+        run = self.start(self.endless_ports(frames), "-ia", *stages, ready="warpline> ")
+
+        def sent():
+            return int(re.search(r'"spi":1001.*?"seq":(\d+)', run.ask("report ipsec"))[1])
+
+        self.wait_until(sent, "ESP")
+        self.file("patterns/b.pat", "probe\n^probe\n")
+        shown = run.ask("reload")
+        self.assertRegex(shown, "(?s)2 patterns loaded.*of 2 stages")
+        before = sent()
+        self.wait_until(lambda: sent() > before, "more ESP")
+        run.ask("stop")
+        last = sent()
+        run.stop()
+        self.assertEqual(last, self.stats()["forwarded"])
 
     def test_at_the_prompt(self):
         run = self.launch("-ia", ready="warpline> ")

@@ -159,6 +159,17 @@ class Terminal(operating.Case):
         self.expect(r"5 packets, 4 forwarded[^\n]*\nwarpline>", "Tab", "Enter")
         self.expect("status 0\n icanon", "C-d")
 
+    def test_a_run_that_needs_its_terminal_ends_with_it(self):
+        self.tmux("new-session", "-d", "-x120", "-y40", "read x")
+        self.addCleanup(self.tmux, "kill-server")
+        for option in ("-ia", "--top"):
+            arguments = self.command(self.pcap_ports(FRAMES, []), option, "--pidfile=run.pid")
+            command = shlex.join(map(str, ["exec", support.BIN, *arguments]))
+            self.tmux("new-window", command)
+            self.expect("(warpline>|q quit.*)")
+            self.tmux("kill-window")
+            self.wait_until(lambda: not (self.dir / "run.pid").exists(), "a clean exit")
+
 
 if __name__ == "__main__":
     support.main()
