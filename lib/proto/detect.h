@@ -178,6 +178,7 @@ WPL_DP_CALL enum wpl_parsed wpl_detect_step(struct wpl_parser *p)
 		side->prefix_len += (uint8_t)len;
 		wpl_consume(in, len);
 	} else if (guess.proto <= WPL_PROTO_OTHER) {
+		p->problems |= in->flags & WPL_INPUT_DNS_PORT ? WPL_PROTO_MALFORMED : 0;
 		side->unnamed = true;
 		side->left = side->prefix_len;
 		side->prefix_len = 0;

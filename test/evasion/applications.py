@@ -50,7 +50,7 @@ def dechunked(data):
         size = int(found[1], 16)
         if not size:
             return b"".join(parts), bool(re.search(rb"\n\r?\n", data[at:]))
-        at = found.end() + size
+        at = min(found.end() + size, len(data))
         parts.append(data[found.end() : at])
     return b"".join(parts), False
 

@@ -108,10 +108,10 @@ class Evasion(Case):
         packets = support.read_pcap(self.dir / name)
         return [Receiver(last_wins).take(packets) for last_wins in (False, True)]
 
-    def judge(self, **settings):
+    def judge(self):
         burst = self.rng.choice([1, 33, 256, 1024])
-        options = "--ips", "--write=out.pcap"
-        self.alerts(RULES, self.frames(), *options, batch__max_packets=burst, **settings)
+        options = "--ips", "--write=out.pcap", "--set=defrag.memory_kb=65536"
+        self.alerts(RULES, self.frames(), *options, batch__max_packets=burst)
         sent, forwarded = self.received("in.pcap"), self.received("out.pcap")
         faults = {
             "fail by themselves": [a for a in self.attacks if not any(map(a.arrives, sent))],

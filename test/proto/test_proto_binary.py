@@ -22,6 +22,10 @@ class Dns(parsers.Case):
         self.assertEqual(result.buffer("dns.query"), [b"a.org", b"b.org"])
         self.assertEqual(self.parse(client(stream)).units, [])
 
+    def test_a_stream_on_its_port_that_is_no_protocol_is_malformed(self):
+        result = self.parse(client(vector(2, b"raw" * 9), flags=DNS_PORT))
+        self.assertEqual((result.units, result.problems), ([], MALFORMED))
+
     def test_a_response_is_no_query_whoever_sends_it(self):
         reply = dns_message(dns_name(b"a.org"), flags=0x8183, answers=[(1, b"\xc0\0\2\1")])
         result = self.parse(datagram(reply))

@@ -45,7 +45,7 @@ packet-alert-max: 255
 TARGETS = b"""
 / /a/./b /a/../b /a/b/.. /a/b/../ /a/. /a/./ /../../a /.. /. /.a/..b/... //a///b/ /a\\b\\..\\c
 /%2e%2e/a%2fb%5c%2F /%252e /%4 /%zz% /%u0041%U002f /%u00e9%uff0f%uff21 /%u12 /%u0100%u4e00%u2215
-/\xc3\xa9 /%c0%af%e0%80%af /%c3 /%c3a%ff%80 /%f0%9f%98%80 /%00a /a+b?c+d=%2b%u0041%4 /?a/../b//c
+/\xc3\xa9 /a%c0%afb%e0%80%af /%c3 /%c3a%ff%80 /%f0%9f%98%80 /%00a /a+b?c+d=%2b%u0041%4 /?a/../b//c
 /a? /a?b#c%41%u0042 /a#b?c ../a ./a a/../b * ?x http://User:pw@Example.ORG.:81/a/../b?c
 http://example.org http://example.org?x http:///a http://[::1]:8/ mailto:a /a:b
 """.replace(b"\n", b" ").split()
