@@ -46,18 +46,25 @@ static FILE *begin_file(struct fullchain *full, enum module module)
 	return rule_file_begin(&full->files[module]);
 }
 
-/* A tunnel for each /10 of IPv4, and the first for IPv6 too. */
+static void write_sa(FILE *out, const char *direction, uint32_t spi)
+{
+	fprintf(out, "sa %s %u aead_algo aes-128-gcm aead_key ", direction, spi);
+	for (uint32_t at = 0; at < 20; at++)
+		fprintf(out, "%s%x", at ? ":" : "", (uint8_t)mix(spi << 8 | at));
+	fputs(" mode ipv4-tunnel ", out);
+}
+
+/* A tunnel for each /10 of IPv4, and the first for IPv6 too. One comes in. */
 static void write_tunnels(FILE *out)
 {
-	fputs("sp ipv6 out esp protect 1000\n", out);
+	fputs("sp ipv6 out esp protect 1000\nsp ipv4 in esp protect 1000\n", out);
+	write_sa(out, "in", 1000);
+	fputs("src 192.0.2.2 dst 192.0.2.1\n", out);
 	for (uint32_t i = 0; i < TUNNELS; i++) {
 		fprintf(out, "sp ipv4 out esp protect %u dst %u.%u.0.0/10\n", 1000 + i, i / 4,
 		        i % 4 * 64);
-		fprintf(out, "sa out %u aead_algo aes-128-gcm aead_key ", 1000 + i);
-		for (uint32_t at = 0; at < 20; at++)
-			fprintf(out, "%s%x", at ? ":" : "", (uint8_t)mix(i << 8 | at));
-		fprintf(out, " mode ipv4-tunnel src 192.0.2.1 dst 198.18.%u.%u\n", i / 256,
-		        i % 256);
+		write_sa(out, "out", 1000 + i);
+		fprintf(out, "src 192.0.2.1 dst 198.18.%u.%u\n", i / 256, i % 256);
 	}
 	rule_file_end(out);
 }

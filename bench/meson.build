@@ -28,12 +28,14 @@ bench_sources = replay_sources + files(
   'rows_monitor.c',
   'rows_switch.c',
   'ruleset.c',
+  'shapes.c',
   'signatures.c',
   'soak.c',
   'sweep.c',
   'touch/touch.c',
   'touch/touch_catalog.c',
   'trial.c',
+  'worst.c',
 )
 if have_cuda
   bench_sources += files('peer_link.c')

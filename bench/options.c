@@ -16,7 +16,7 @@
 
 #define DEFAULT_CORES 12u
 #define MAX_CORES 127
-#define ROWS_WITH_RULES "ids,suricata," CHAIN_ROWS "," PLOT_ROWS
+#define ROWS_WITH_RULES "ids,suricata,worst," CHAIN_ROWS "," PLOT_ROWS
 #define MEGABYTE UINT64_C(1000000)
 
 static const char help[] =
@@ -31,7 +31,7 @@ static const char help[] =
 	"  --engine NAME      auto (default), gpu, gpu-streams or cpu\n"
 	"  --lanes LIST       default: one for each core\n"
 	"  --cores LIST       default: one for each lane, at most 12\n"
-	"  --set KEY=LIST     a tunable of the engine; repeatable\n"
+	"  --set KEY=LIST     a tunable of the engine; repeatable. In a value, + is a comma\n"
 	"  --json FILE        also write the results there\n"
 	"  --resume           keep what that file has, and measure the rest\n"
 	"  --profile          also show the time of each step, for a slice or a job\n"
@@ -116,7 +116,14 @@ static void add_setting(struct options *options, char *text)
 	if (options->n_settings == MAX_SETTINGS)
 		die(EXIT_USAGE, "--set may be given %d times at most", MAX_SETTINGS);
 	options->settings[options->n_settings].key = strsep(&text, "=");
-	split("set", text, &options->settings[options->n_settings++].values);
+
+	struct list *values = &options->settings[options->n_settings++].values;
+
+	split("set", text, values);
+	for (uint32_t i = 0; i < values->count; i++) {
+		for (char *plus; (plus = strchr(values->items[i], '+'));)
+			*plus = ',';
+	}
 }
 
 static const struct option known[] = {

@@ -14,9 +14,11 @@
 void plots_on_capture(const struct bench *bench, const struct fullchain *full,
                       struct traffic *traffic, bool first, bool last);
 
-/* Those that make their own traffic, and the EAL memory that the largest needs. */
+/* Those that make their own traffic. shape_memory() is enough for any of it. */
 void plots_on_invented(const struct bench *bench, struct fullchain *full);
-uint64_t plots_memory(const struct options *options);
+
+/* The row `worst`, likewise. */
+void worst_run(const struct bench *bench, struct fullchain *full);
 
 static inline bool plot_is_wanted(const struct bench *bench, const char *row)
 {

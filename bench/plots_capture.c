@@ -183,7 +183,7 @@ static void by_share(const struct series *series)
 /* On all cores, since the lcores that feed the kernel may be the limit. */
 static void measure_kernel(const struct series *series, const char *x, uint32_t modules)
 {
-	struct point point = point_of(series, "bytes on the device", x, modules);
+	struct point point = point_of(series, "pool in GPU memory", x, modules);
 
 	point.chain.cores = 0;
 	point.profile = true;
@@ -195,17 +195,15 @@ static void measure_kernel(const struct series *series, const char *x, uint32_t 
 /* Every slice is decoded, so a chain without stages does just that. */
 static void kernel_only(const struct series *series)
 {
-	struct point esp = point_of(series, "bytes on the host", "ipsec", ONLY(MODULE_IPSEC));
+	struct point esp = point_of(series, "pool in host memory", "ipsec", ONLY(MODULE_IPSEC));
 	struct resident resident;
 
 	/* Its packets have to be restored, so only its steps' times are the kernel's alone. */
 	esp.profile = true;
 	measure(series, esp);
-	if (!resident_begin(&resident, series->bench, series->traffic)) {
-		esp.curve = esp.x = NULL;
-		point_omit(series->bench, &esp, "the device has no room: lower --megabytes", true);
+	esp.curve = esp.x = NULL;
+	if (!resident_begin(&resident, series->bench, &esp))
 		return;
-	}
 	measure_kernel(series, "decoding", 0);
 	for (enum module module = 0; module < MODULE_IPSEC; module++)
 		measure_kernel(series, module_names[module], ONLY(module));

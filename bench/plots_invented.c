@@ -10,59 +10,14 @@
 #include "modules/flow/flow_image.h"
 #include "plots.h"
 #include "ruleset.h"
+#include "shapes.h"
 #include "util.h"
 
-#define FULL_FRAME 1514u
-#define MOST_CONNECTIONS 4096u /* side by side */
-#define SEGMENTS 32u           /* of each, half from either side */
 #define HEADERS 32768u
 #define STEADY_FLOWS 65536u
 /* The flow stage's default for a handshake, and how many packets it is made to last. */
 #define SYN_TIMEOUT_S 60
 #define SYN_TIMEOUT_PACKETS (16.0 * STEADY_FLOWS)
-
-/* Every size has as many mbufs as --megabytes of full frames. */
-static uint64_t count_mbufs(const struct options *options)
-{
-	return options->workload_bytes / FULL_FRAME;
-}
-
-uint64_t plots_memory(const struct options *options)
-{
-	uint64_t for_lanes = SMALL_MBUFS_BYTES / 60 * options->max_lanes;
-
-	/* Copies are whole. */
-	return workload_memory(RTE_MAX(count_mbufs(options), for_lanes) +
-	                               (uint64_t)MOST_CONNECTIONS * SEGMENTS,
-	                       options->mbuf_bytes);
-}
-
-/* Connections that are met in midstream, and carry noise. */
-static void make_sized(struct traffic *traffic, const struct options *options, uint32_t size)
-{
-	uint32_t count = (uint32_t)RTE_MIN(count_mbufs(options) / SEGMENTS + 1, MOST_CONNECTIONS);
-	uint32_t len = size - SEGMENT_HEADERS;
-	uint64_t state = options->seed << 32;
-
-	*traffic = (struct traffic){.name = "tcp"};
-	for (uint32_t i = 0; i < count * SEGMENTS; i++) {
-		struct segment segment = connection_of(0, i % count);
-		uint8_t *frame = segment_add(&traffic->frames, len);
-		uint32_t turn = i / count;
-
-		for (uint32_t at = 0; at < len; at += 8) {
-			uint64_t noise = mix(++state);
-
-			memcpy(frame + SEGMENT_HEADERS + at, &noise, RTE_MIN(len - at, 8u));
-		}
-		segment.from = turn >= SEGMENTS / 2;
-		segment.sent[CLIENT] = RTE_MIN(turn, SEGMENTS / 2) * len;
-		segment.sent[SERVER] = turn * len - segment.sent[CLIENT];
-		segment_write(frame, &segment, len,
-		              rte_be_to_cpu_16(rte_raw_cksum(frame + SEGMENT_HEADERS, len)));
-	}
-	browsing_plan(traffic, options, count_mbufs(options) * size);
-}
 
 static void by_size(const struct bench *bench, struct fullchain *full)
 {
@@ -75,7 +30,7 @@ static void by_size(const struct bench *bench, struct fullchain *full)
 		struct label x = label_of(sizes[i]);
 		struct traffic traffic;
 
-		make_sized(&traffic, bench->options, sizes[i]);
+		shape_traffic(&traffic, "tcp", shape_ordinary, sizes[i], bench->options);
 		if (i == 0)
 			fullchain_fit(full, &traffic);
 		for (size_t k = 0; k < RTE_DIM(modules); k++)

@@ -13,7 +13,7 @@
 
 #define ROW_GROUPS(X) X(frame) X(monitor) X(flow) X(ids) X(switch) X(ipsec) X(chain)
 
-#define CHAIN_ROWS "chain,chain-stages,chain-streams,chain-esp,chain-latency"
+#define CHAIN_ROWS "chain,chain-stages,chain-streams,chain-esp,chain-latency,chain-pool"
 /* The first stands for all the others. */
 #define PLOT_ROWS                                                                                  \
 	"plots,by-size,by-burst,by-schedule,by-paths,by-modules,by-rules,by-flows,by-"             \

@@ -6,6 +6,8 @@
 #include "browsing.h"
 #include "plots.h"
 #include "precompiled.h"
+#include "resident.h"
+#include "shapes.h"
 #include "signatures.h"
 #include "util.h"
 
@@ -33,14 +35,17 @@ static void *prepare(const struct options *options, uint64_t *memory)
 	}
 	if (options_has_row(options, "chain-latency"))
 		inputs->dropping = signatures_derive(fullchain_rules(inputs->full), 1, true);
-	if (options_has_row(options, PLOT_ROWS))
-		*memory = plots_memory(options);
+	if (options_has_row(options, PLOT_ROWS ",worst"))
+		*memory = shape_memory(options);
 	inputs->count = options_has_row(options, ROWS_ON_CAPTURES) ? browsing_count(options) : 0;
 	for (uint32_t i = 0; i < inputs->count; i++) {
 		uint64_t bytes = browsing_prepare(&inputs->traffic[i], options, i);
 
 		/* The filter and the rules drop some. */
 		inputs->traffic[i].verdicts_known = false;
+		/* A pool in GPU memory has its mbufs here. */
+		if (i == 0 && options_has_row(options, "chain-pool,plots,kernel-only"))
+			bytes += bytes / 8;
 		*memory = RTE_MAX(*memory, bytes);
 	}
 	if (options_has_row(options, "chain-latency"))
@@ -94,6 +99,18 @@ static void measure_latency(const struct bench *bench, const struct inputs *inpu
 	point_measure_loaded(bench, point, top);
 }
 
+static void measure_in_gpu_memory(const struct bench *bench, struct point point)
+{
+	struct resident resident;
+
+	point.row = "chain-pool";
+	point.curve = "pool in GPU memory, filled by copy beforehand";
+	if (!resident_begin(&resident, bench, &point))
+		return;
+	point_measure(bench, &point);
+	resident_end(&resident);
+}
+
 /* The rest is measured on the first capture only, and held against the chain's own rate. */
 static void measure_variations(const struct bench *bench, const struct inputs *inputs,
                                const struct point *chain, const json_t *top)
@@ -112,6 +129,8 @@ static void measure_variations(const struct bench *bench, const struct inputs *i
 	}
 	if (options_has_row(bench->options, "chain-latency"))
 		measure_latency(bench, inputs, *chain, top);
+	if (options_has_row(bench->options, "chain-pool"))
+		measure_in_gpu_memory(bench, point);
 	point.row = "chain-streams";
 	point.engine = "gpu-streams";
 	if (options_has_row(bench->options, point.row) && bench->machine->device)
@@ -168,6 +187,8 @@ static void run(void *opaque, const struct bench *bench)
 		traffic_free(chain.traffic, bench);
 	}
 	plots_on_invented(bench, inputs->full);
+	if (options_has_row(bench->options, "worst"))
+		worst_run(bench, inputs->full);
 	if (inputs->dropping.path[0])
 		rule_file_close(&inputs->dropping);
 	fullchain_destroy(inputs->full);
@@ -175,8 +196,8 @@ static void run(void *opaque, const struct bench *bench)
 }
 
 const struct row_group chain_rows = {
-	.rows = CHAIN_ROWS "," PLOT_ROWS,
-	.standard = CHAIN_ROWS ",plots",
+	.rows = CHAIN_ROWS "," PLOT_ROWS ",worst",
+	.standard = CHAIN_ROWS ",plots,worst",
 	.prepare = prepare,
 	.run = run,
 };
