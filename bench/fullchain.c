@@ -22,7 +22,7 @@
 #define SAMPLES 32768u
 #define MOST_DROPPED_PERCENT 1
 #define TUNNELS 1024u
-#define OPENFLOW_FLOWS 10000u
+#define MOST_ENTRIES 10000u
 #define OPENFLOW_PATTERNS 64u
 #define MAX_STATIONS 1024u
 
@@ -37,6 +37,12 @@ struct fullchain {
 	const char *settings[32];
 	char monitor_room[24];
 };
+
+/* Of an invented table: one for each 10 KB of --megabytes. */
+static uint32_t count_entries(const struct options *options)
+{
+	return (uint32_t)RTE_MIN(options->workload_bytes / 10000, (uint64_t)MOST_ENTRIES);
+}
 
 static FILE *begin_file(struct fullchain *full, enum module module)
 {
@@ -70,12 +76,12 @@ static void write_tunnels(FILE *out)
 }
 
 /* Packets try every pattern, and match the last flow. */
-static void write_flows(FILE *out, uint64_t seed)
+static void write_flows(FILE *out, const struct options *options)
 {
 	struct flowset set;
 
-	flowset_invent(&set, OPENFLOW_PATTERNS, seed);
-	for (uint32_t i = 0; i < OPENFLOW_FLOWS; i++) {
+	flowset_invent(&set, OPENFLOW_PATTERNS, options->seed);
+	for (uint32_t i = 0; i < count_entries(options); i++) {
 		flowset_write(&set, i, out);
 		fputs(",actions=in_port\n", out);
 	}
@@ -118,7 +124,7 @@ struct fullchain *fullchain_create(const struct options *options)
 		full->rules = (struct list){{full->files[MODULE_IDS].path}, 1};
 	}
 	write_tunnels(begin_file(full, MODULE_IPSEC));
-	write_flows(begin_file(full, MODULE_OPENFLOW), options->seed);
+	write_flows(begin_file(full, MODULE_OPENFLOW), options);
 	choose_settings(full);
 	fullchain_fit(full, &(struct traffic){0});
 	return full;
@@ -152,7 +158,10 @@ static void fit_firewall(FILE *out, const struct options *options, const struct 
 			frame_move_addresses(head, len, (uint32_t)mix(i));
 		count += frame_tuple(head, len, &headers[count]);
 	}
-	ruleset_without_trace(&set, options->classbench, options->sets.items[0], options->seed);
+	if (options->classbench)
+		ruleset_read_rules(&set, options->classbench, options->sets.items[0]);
+	else
+		ruleset_invent_sized(&set, options->seed, count_entries(options), 0);
 	ruleset_allow(&set, headers, count);
 	fputs("default allow\n", out);
 	rules_write(set.rules, set.n_rules, out);

@@ -4,6 +4,8 @@
 #ifndef BENCH_PLOTS_H
 #define BENCH_PLOTS_H
 
+#include <string.h>
+
 #include "fullchain.h"
 #include "point.h"
 
@@ -23,6 +25,14 @@ void worst_run(const struct bench *bench, struct fullchain *full);
 static inline bool plot_is_wanted(const struct bench *bench, const char *row)
 {
 	return options_has_row(bench->options, "plots") || options_has_row(bench->options, row);
+}
+
+/* `auto` first tries the others, which takes a GPU some tenths of a second. */
+static inline void point_schedule(struct point *point, const char *schedule)
+{
+	point->settings[0][0] = "schedule";
+	point->settings[0][1] = schedule;
+	point->chain.backlog_s = strcmp(schedule, "auto") == 0 ? 0.5 : 0;
 }
 
 struct label {

@@ -69,6 +69,13 @@ static void by_burst(const struct series *series)
 	rate_and_latency(series, "batch.max_packets", sizes, "10000");
 }
 
+static void by_target(const struct series *series)
+{
+	static const char *const targets[] = {"50", "100", "250", "500", "1000", "2000", NULL};
+
+	rate_and_latency(series, "batch.latency_us", targets, NULL);
+}
+
 static void by_schedule(const struct series *series)
 {
 	static const char *const schedules[] = {"none", "sort", "bins:64", "bins:128", "auto"};
@@ -78,8 +85,7 @@ static void by_schedule(const struct series *series)
 			struct point point =
 				point_of(series, schedules[i], module_names[module], ONLY(module));
 
-			point.settings[0][0] = "schedule";
-			point.settings[0][1] = schedules[i];
+			point_schedule(&point, schedules[i]);
 			measure(series, point);
 		}
 	}
@@ -218,10 +224,11 @@ void plots_on_capture(const struct bench *bench, const struct fullchain *full,
 		const char *row;
 		void (*run)(const struct series *series);
 	} all[] = {
-		{"by-modules", by_modules}, {"by-lanes", by_lanes},
-		{"by-burst", by_burst},     {"by-rules", by_ids_rules},
-		{"by-share", by_share},     {"by-schedule", by_schedule},
-		{"by-engine", by_engine},   {"kernel-only", kernel_only},
+		{"by-modules", by_modules},   {"by-lanes", by_lanes},
+		{"by-burst", by_burst},       {"by-target", by_target},
+		{"by-rules", by_ids_rules},   {"by-share", by_share},
+		{"by-schedule", by_schedule}, {"by-engine", by_engine},
+		{"kernel-only", kernel_only},
 	};
 
 	for (size_t i = 0; i < RTE_DIM(all); i++) {

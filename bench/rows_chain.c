@@ -12,7 +12,7 @@
 #include "util.h"
 
 #define ROWS_ON_CAPTURES                                                                           \
-	CHAIN_ROWS ",plots,by-modules,by-lanes,by-burst,by-rules,by-share,by-schedule,"            \
+	CHAIN_ROWS ",plots,by-modules,by-lanes,by-burst,by-target,by-rules,by-share,by-schedule,"  \
 		   "by-engine,kernel-only"
 
 struct inputs {
@@ -27,7 +27,7 @@ static void *prepare(const struct options *options, uint64_t *memory)
 	struct inputs *inputs = allocate(1, sizeof(*inputs));
 
 	inputs->full = fullchain_create(options);
-	if (options_has_row(options, ROWS_ON_CAPTURES ",by-size")) {
+	if (options_has_row(options, ROWS_ON_CAPTURES ",by-size,worst")) {
 		struct chain chain = fullchain_of(inputs->full, FULL_CHAIN);
 
 		chain.catalog = precompiled_catalog();
@@ -43,9 +43,6 @@ static void *prepare(const struct options *options, uint64_t *memory)
 
 		/* The filter and the rules drop some. */
 		inputs->traffic[i].verdicts_known = false;
-		/* A pool in GPU memory has its mbufs here. */
-		if (i == 0 && options_has_row(options, "chain-pool,plots,kernel-only"))
-			bytes += bytes / 8;
 		*memory = RTE_MAX(*memory, bytes);
 	}
 	if (options_has_row(options, "chain-latency"))

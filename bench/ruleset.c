@@ -197,14 +197,10 @@ static void read_lines(struct ruleset *set, const char *stem,
 	gzclose(file);
 }
 
-void ruleset_without_trace(struct ruleset *set, const char *folder, const char *name, uint64_t seed)
+void ruleset_read_rules(struct ruleset *set, const char *folder, const char *name)
 {
 	char stem[PATH_MAX];
 
-	if (!folder) {
-		ruleset_invent_sized(set, seed, SYNTHETIC_RULES, 0);
-		return;
-	}
 	*set = (struct ruleset){0};
 	snprintf(stem, sizeof(stem), "%s/%s", folder, name);
 	read_lines(set, stem, parse_rule, "@SRC/LEN DST/LEN LOW : HIGH LOW : HIGH PROTO/MASK");
@@ -214,7 +210,7 @@ void ruleset_read(struct ruleset *set, const char *folder, const char *name)
 {
 	char stem[PATH_MAX];
 
-	ruleset_without_trace(set, folder, name, 0);
+	ruleset_read_rules(set, folder, name);
 	snprintf(stem, sizeof(stem), "%s/%s_trace", folder, name);
 	read_lines(set, stem, parse_header, "SRC DST SPORT DPORT PROTO");
 	find_matches(set);

@@ -30,14 +30,13 @@ struct ruleset {
 /* FOLDER/NAME and FOLDER/NAME_trace, with or without ".gz". Rules allow and drop by turns. */
 void ruleset_read(struct ruleset *set, const char *folder, const char *name);
 
+/* The same without the trace. */
+void ruleset_read_rules(struct ruleset *set, const char *folder, const char *name);
+
 void ruleset_invent(struct ruleset *set, uint64_t seed);
 
 /* The same, of another size. */
 void ruleset_invent_sized(struct ruleset *set, uint64_t seed, uint32_t rules, uint32_t headers);
-
-/* The rules of a set as ruleset_read() has them; of the invented one if `folder` is NULL. */
-void ruleset_without_trace(struct ruleset *set, const char *folder, const char *name,
-                           uint64_t seed);
 
 /* Make the first rule that matches each of these headers allow it. It takes `headers`. */
 void ruleset_allow(struct ruleset *set, struct tuple *headers, uint32_t count);

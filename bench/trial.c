@@ -11,7 +11,7 @@
 
 /* For starting and stopping, beyond the time that is measured. */
 #define GRACE_S 30
-#define CHECK_EVERY_S 0.1
+#define CHECK_EVERY_S 0.002 /* `--schedule auto` decides in these calls */
 #define EVENTS_EVERY_S 0.0002
 #define DRAIN_S 5
 #define SPARE_MBUFS 1023

@@ -5,3 +5,4 @@ tests += {'file': files('test_bench.py'), 'engine': true}
 tests += {'file': files('test_replay.c'), 'sources': replay_sources}
 tests += {'file': files('test_bench_streams.py'), 'engine': true}
 tests += {'file': files('test_bench_ipsec.py'), 'engine': true}
+tests += {'file': files('test_bench_chain.py'), 'engine': true, 'timeout_s': 400}

@@ -2,6 +2,7 @@
 
 /* The replay port, with this test in the engine's place. */
 #include <netinet/in.h>
+#include <stdlib.h>
 
 #include <rte_ethdev.h>
 #include <rte_ip.h>
@@ -11,28 +12,28 @@
 
 #define FRAMES 1000u
 
+static struct frames frames;
 static struct workload workload;
 
 /* Frames 2N and 2N+1 are the two directions of a pair. The first passes. */
 static int set_up(void **state __rte_unused)
 {
-	struct frames frames = {0};
-
 	for (uint32_t i = 0; i < FRAMES; i++) {
 		uint32_t ends[2] = {0x0a000000 + i / 2, 0xc0a8ff00 + i / 2};
 		struct tuple tuple = {ends[i % 2], ends[!(i % 2)], (uint16_t)i, 9, IPPROTO_UDP};
 
 		frame_write_headers(frames_add(&frames, 64 + i % 2, i % 2 == 0), 64 + i % 2,
 		                    &tuple);
+		frames.list[i].marked = i % 10 == 0;
 	}
 	workload_create(&workload, &frames, 1, 512, &(struct novelty){.fresh = true});
-	frames_free(&frames);
 	return 0;
 }
 
 static int tear_down(void **state __rte_unused)
 {
 	workload_destroy(&workload);
+	frames_free(&frames);
 	return 0;
 }
 
@@ -130,12 +131,83 @@ static void test_both_directions_share_a_queue_and_fresh_addresses(void **state 
 	replay_destroy(replay);
 }
 
+static const struct rte_ipv4_hdr *ip_of(uint32_t number)
+{
+	return rte_pktmbuf_mtod_offset(workload.mbufs[number], void *, FRAME_L3);
+}
+
+static void test_a_pass_that_is_cut_short_splits_no_flow(void **state __rte_unused)
+{
+	struct replay *replay = start(1);
+	struct rte_mbuf *mbufs[32];
+
+	assert_int_equal(rte_eth_rx_burst(replay_port(replay), 0, mbufs, 7), 7);
+	assert_int_not_equal(ip_of(6)->src_addr, ip_of(7)->dst_addr);
+	assert_int_equal(replay_payload_bytes(replay), 7 * (64 - 42) + 3);
+	replay_destroy(replay);
+	for (uint32_t i = 0; i < FRAMES; i += 2)
+		assert_int_equal(ip_of(i)->src_addr, ip_of(i + 1)->dst_addr);
+}
+
+static void test_a_rewritten_packet_is_restored_before_it_is_given_again(void **state __rte_unused)
+{
+	struct replay *replay = replay_create(
+		&workload,
+		&(struct replay_opts){.queues = 1, .steering = STEER_HASH, .restored = true});
+	struct rte_mbuf *mbufs[FRAMES + 32];
+	rte_be32_t last_address = 0;
+
+	replay_run(replay, true);
+	for (int pass = 0; pass < 3; pass++) {
+		assert_int_equal(take_all(replay, 0, mbufs), FRAMES);
+		assert_int_not_equal(ip_of(0)->src_addr, last_address);
+		last_address = ip_of(0)->src_addr;
+		for (uint32_t i = 0; i < FRAMES; i++) {
+			assert_int_equal(number_of(mbufs[i]), i);
+			assert_int_equal(mbufs[i]->pkt_len, 64 + i % 2);
+			assert_int_equal(rte_raw_cksum(ip_of(i), sizeof(*ip_of(i))), 0xffff);
+			memset(rte_pktmbuf_prepend(mbufs[i], 40), 0xee, 100);
+		}
+		assert_false(replay_restore(replay, 0));
+		rte_pktmbuf_free_bulk(mbufs, FRAMES);
+		assert_int_equal(take_all(replay, 0, mbufs), 0);
+		while (replay_restore(replay, 0))
+			;
+	}
+	replay_destroy(replay);
+}
+
+static void test_marked_frames_are_timed_apart(void **state __rte_unused)
+{
+	struct replay *replay = replay_create(
+		&workload,
+		&(struct replay_opts){.queues = 1, .steering = STEER_HASH, .pace_pps = 1e9});
+	struct latencies *latencies = malloc(sizeof(*latencies));
+	struct rte_mbuf *mbufs[FRAMES + 32];
+	uint64_t timed[2] = {0};
+
+	replay_run(replay, true);
+	for (uint32_t count = 0; count < FRAMES;)
+		count += rte_eth_rx_burst(replay_port(replay), 0, mbufs + count, 32);
+	assert_int_equal(rte_eth_tx_burst(replay_port(replay), 0, mbufs, FRAMES), FRAMES);
+	replay_latencies(replay, latencies);
+	for (uint32_t i = 0; i < 2 * LATENCY_BINS; i++)
+		timed[i % 2] += latencies->bins[i % 2][i / 2];
+	assert_int_equal(timed[0], FRAMES - FRAMES / 10);
+	assert_int_equal(timed[1], FRAMES / 10);
+	free(latencies);
+	replay_destroy(replay);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_an_mbuf_that_is_held_is_not_given_again),
 		cmocka_unit_test(test_wrong_verdicts_are_counted),
 		cmocka_unit_test(test_both_directions_share_a_queue_and_fresh_addresses),
+		cmocka_unit_test(test_a_pass_that_is_cut_short_splits_no_flow),
+		cmocka_unit_test(test_a_rewritten_packet_is_restored_before_it_is_given_again),
+		cmocka_unit_test(test_marked_frames_are_timed_apart),
 	};
 
 	rig_init();
