@@ -215,11 +215,10 @@ static bool announces_compression(const char *bytes, size_t len)
 	return false;
 }
 
-uint32_t browsing_mark_compressed(struct frames *frames)
+void browsing_mark_compressed(struct frames *frames)
 {
 	uint64_t *flows = allocate(frames->count, sizeof(*flows));
 	uint32_t n_flows = 0;
-	uint32_t marked = 0;
 
 	for (struct frame *frame = frames->list; frame < frames->list + frames->count; frame++) {
 		if (announces_compression((const char *)frames->bytes + frame->offset, frame->len))
@@ -231,10 +230,8 @@ uint32_t browsing_mark_compressed(struct frames *frames)
 		uint64_t flow = frame_flow_hash(frames->bytes + frame->offset, frame->len);
 
 		frame->marked = bsearch(&flow, flows, n_flows, sizeof(*flows), compare_hashes);
-		marked += frame->marked;
 	}
 	free(flows);
-	return marked;
 }
 
 const char *const *browsing_settings(const struct options *options)

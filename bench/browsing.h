@@ -20,8 +20,8 @@ uint64_t browsing_prepare(struct traffic *traffic, const struct options *options
 /* The second half of that, for frames that the caller has made. */
 uint64_t browsing_plan(struct traffic *traffic, const struct options *options, uint64_t min_bytes);
 
-/* Mark every frame of the flows that have a compressed HTTP body, and return how many they are. */
-uint32_t browsing_mark_compressed(struct frames *frames);
+/* Mark every frame of the flows that have a compressed HTTP body. */
+void browsing_mark_compressed(struct frames *frames);
 
 /* For chain.settings: that timeout, and a table with room for --flows. */
 const char *const *browsing_settings(const struct options *options);

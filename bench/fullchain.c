@@ -229,7 +229,8 @@ struct chain fullchain_with_rules(const struct fullchain *full, uint32_t modules
 		.firewall = modules & ONLY(MODULE_FIREWALL) ? full->paths[MODULE_FIREWALL] : NULL,
 		.settings = full->settings,
 		.verdicts = "ids.dropped,ids.flow_dropped,ids.uninspected,flow.outside_window,"
-			    "flow.conflict,defrag.overlap,defrag.malformed,l2.same_port,l2.no_port",
+			    "flow.conflict,ids.conflict,defrag.reused,"
+			    "defrag.overlap,defrag.malformed,l2.same_port,l2.no_port",
 		.cores = CORES,
 		.stateful = true,
 		.events = modules & ONLY(MODULE_IDS),

@@ -88,11 +88,17 @@ static void show_latency(const struct point *point, struct result *result)
 {
 	static const char *const flows[] = {"plain", "compressed"};
 	static const char *const percentiles[N_PERCENTILES] = {"p50", "p99", "p999"};
-	bool apart = middle(result->latency_by_mark_us[1][0], result) > 0;
+	const struct frames *frames = &point->traffic->frames;
+	uint32_t marked = 0;
 
 	result_figure(result, "% of the offered rate",
 	              100 * middle(result->mpps, result) * 1e6 / point->chain.pace_pps);
-	for (int mark = 0; apart && mark < 2; mark++) {
+	for (uint32_t i = 0; i < frames->count; i++)
+		marked += frames->list[i].marked;
+	if (!marked)
+		return;
+	result_figure(result, "% in compressed flows", 100.0 * marked / frames->count);
+	for (int mark = 0; mark < 2; mark++) {
 		for (int i = 0; i < N_PERCENTILES; i++) {
 			char name[32];
 

@@ -68,6 +68,26 @@ class Chain(support.Case):
         self.assertEqual(dropped[None], 0)
         self.assertGreater(dropped["all rules drop, top rate"], 10)
 
+    @support.cpu_only
+    def test_flows_with_a_compressed_body_are_timed_apart(self):
+        def exchange(port, header):
+            back = {"sport": 80, "src": "10.0.0.2", "dst": "10.0.0.1"}
+            reply = support.tcp_frame(port, b"HTTP/1.1 200 OK\r\n%s\r\n\r\n" % header, **back)
+            return [support.tcp_frame(80, b"GET / HTTP/1.1\r\n\r\n", sport=port), reply]
+
+        headers = [
+            b"Content-Encoding: gzip",
+            b"content-encoding:Deflate",
+            b"Content-Encoding: identity\r\nETag: gzip",
+            b"Accept-Encoding: gzip",
+            b"X-Content-Encoding: gzip",
+        ]
+        frames = [f for i, header in enumerate(headers) for f in exchange(2000 + i, header)]
+        results = self.results("--rows=chain-latency", "--capture", self.capture(frames))
+        (idle,) = [r for r in results if r.get("curve") == "at 1 Gbit/s"]
+        self.assertEqual(idle["figures"]["% in compressed flows"], 40)
+        self.assertIn("plain p99_us", idle["figures"])
+
     def test_every_series_is_measured_and_drawn(self):
         results = self.results("--rows=plots,worst")
 
