@@ -119,7 +119,7 @@ add_libraries() {
 
 add_files() {
 	tar -c -C "$root" --ignore-failed-read --exclude={__pycache__,meson.build,'*.[ch]','*.cu','*.in'} \
-		--exclude=scripts/{bundle,deps,format,lint}.sh \
+		--exclude=scripts/{bundle,deps,format,lint,plots}.sh \
 		LICENSE README.md bench/{rfc2544,suricata.yaml} config docs examples scripts test |
 		tar -x -C "$out"
 	find "$out/test" -type d -empty -delete

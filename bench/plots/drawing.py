@@ -51,7 +51,7 @@ def curves_of(panel: Panel, points: list[Point]) -> Curves:
 
 def draw_lines(axes: Axes, panel: Panel, curves: Curves) -> None:
     assert panel.x
-    ticks = set()
+    ticks: set[float] = set()
     for i, (name, curve) in enumerate(curves.items()):
         colour, marker = COLOURS[i % len(COLOURS)], MARKERS[i % len(MARKERS)]
         xs, ys, doubts = zip(

@@ -10,6 +10,7 @@ tests += {'file': files('test_live_testpmd.py'), 'engine': true, 'alone': true}
 tests += {'file': files('test_nic_setup.c'), 'deps': program}
 tests += {'file': files('test_outputs.py'), 'engine': true}
 tests += {'file': files('test_prompt.py'), 'engine': true}
+tests += {'file': files('test_same_results.py'), 'engine': true}
 tests += {'file': files('test_signals.py'), 'engine': true}
 tests += {'file': files('test_metrics.py'), 'engine': true}
 tests += {'file': files('test_reload_live.py'), 'engine': true}

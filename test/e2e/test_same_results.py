@@ -27,10 +27,15 @@ LIVE = [
 ]
 CLIENTS = 60
 
-FIREWALL = "default drop\nallow established\nallow tcp from any to any port 80\nallow udp from any to any port 53-54\n"
+FIREWALL = """
+default drop
+allow established
+allow tcp from any to any port 80
+allow udp from any to any port 53-54
+"""
 RULES = r"""
 drop http any any -> any any (file.data; content:"evil"; sid:1;)
-alert http any any -> any any (http.uri; content:"/cut"; pcre:"/in\/two$/"; flowbits:set,cut; sid:2;)
+alert http any any -> any any (http.uri; content:"/cut"; pcre:"/two$/"; flowbits:set,cut; sid:2;)
 alert http any any -> any any (flowbits:isset,cut; http.stat_code; content:"200"; sid:3;)
 alert dns any any -> any any (dns.query; content:"moth.example"; sid:4;)
 alert udp any any -> any 54 (content:"across fragments"; sid:5;)
