@@ -22,6 +22,7 @@ rings = declare_dependency(
 tests += {'file': files('test_steps.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_control.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_reload.c'), 'engine': true}
+tests += {'file': files('test_images.c')}
 tests += {'file': files('test_jobs.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_rewrite.c'), 'engine': true, 'deps': probe}
 tests += {'file': files('test_ports.c'), 'engine': true, 'deps': rings}

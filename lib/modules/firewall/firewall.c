@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "core/image.h"
 #include "firewall_image.h"
 #include "firewall_rules.h"
 #include "modules/flow/apps.h"
@@ -157,7 +158,8 @@ static int append_classifier(const struct wpl_firewall_rules *file, uint32_t whi
 	if (!error)
 		error = wpl_classifier_plan(classifier, (struct wpl_classifier_room){0}, &bytes);
 	if (!error) {
-		uint8_t *image = realloc(out->image, out->image_bytes + bytes);
+		uint8_t *image =
+			wpl_image_grow(out->image, out->image_bytes, out->image_bytes + bytes);
 
 		if (image) {
 			wpl_classifier_write(classifier, image + out->image_bytes);

@@ -7,18 +7,33 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 
+#include "core/image.h"
+
 #define LOOKS_PER_CHANGE 16u /* about what it costs to modify a flow, less its text */
 
-/* Zeroed, and if possible in huge pages, since every change reads it at random places. */
-static void *allocate_table(size_t count, size_t size)
+/* Every change reads the tables at random places. */
+static void *prefer_huge_pages(uint8_t *table, size_t bytes)
 {
 	const size_t page = (size_t)2 << 20;
-	uint8_t *table = calloc(count, size);
 
-	if (table && count * size >= 2 * page)
-		madvise(table + -(uintptr_t)table % page, (count * size / page - 1) * page,
-		        MADV_HUGEPAGE);
+	if (table && bytes >= 2 * page)
+		madvise(table + -(uintptr_t)table % page, (bytes / page - 1) * page, MADV_HUGEPAGE);
 	return table;
+}
+
+static void *allocate_table(size_t count, size_t size)
+{
+	return prefer_huge_pages(calloc(count, size), count * size);
+}
+
+/* Not by wpl_image_grow(), which would touch the pages before they can be huge. */
+static void *allocate_image(size_t bytes)
+{
+	void *image;
+
+	if (posix_memalign(&image, WPL_IMAGE_ALIGN, bytes))
+		return NULL;
+	return memset(prefer_huge_pages(image, bytes), 0, bytes);
 }
 
 int wpl_openflow_table_init(struct wpl_openflow_table *table, struct wpl_openflow_room room)
@@ -49,7 +64,7 @@ int wpl_openflow_table_init(struct wpl_openflow_table *table, struct wpl_openflo
 	flows_at = sizeof(*image) + classifier_bytes;
 	steps_at = flows_at + table->max_flows * sizeof(struct wpl_openflow_flow);
 	table->image_bytes = steps_at + table->max_steps * sizeof(struct wpl_openflow_step);
-	table->image = image = allocate_table(1, table->image_bytes);
+	table->image = image = allocate_image(table->image_bytes);
 	if (!image)
 		return -ENOMEM;
 	image->flows_at = flows_at;
