@@ -73,7 +73,8 @@ static int block_fill(struct block *block, size_t bytes, size_t align)
 static void block_destroy(struct block *block)
 {
 	if (block->mapping) {
-		ASAN_UNPOISON_MEMORY_REGION((char *)block->start + block->bytes, GUARD_BYTES);
+		/* The guard, and what the parsers have forbidden, would outlast the mapping. */
+		ASAN_UNPOISON_MEMORY_REGION(block->mapping, block->mapping_bytes);
 		munmap(block->mapping, block->mapping_bytes);
 	} else {
 		free(block->start);
