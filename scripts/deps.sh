@@ -40,6 +40,7 @@ test_packages=(
 	tshark
 )
 lint_packages=(clang-format clang-tidy git shellcheck)
+fuzz_packages=(clang libclang-rt-dev llvm python3)
 bundle_packages=(binutils patchelf)
 
 lint_wheels=(mypy==1.18.2 ruff==0.14.0)

@@ -34,7 +34,7 @@ done
 if $do_build; then
 	# shellcheck source=scripts/deps.sh
 	source "$root/scripts/deps.sh"
-	need_packages clang libclang-rt-dev llvm python3
+	need_packages "${fuzz_packages[@]}"
 	CC=clang WARPLINE_BUILD=$build "$root/scripts/build.sh" --no-cuda -Dfuzz=true \
 		"-Doptimization=$optimization" -Ddebug=false -Dwerror=false test/fuzz/warpline-fuzz
 fi

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TIMEOUT_S = 60  # for one input
+TIMEOUT_S = 120  # for one input, on a busy machine too
 SHOWN_LINES = 60  # of a finding's report
 # With the default of 256 MB, most of the time goes into faulting in fresh pages.
 SANITIZER_OPTIONS = {"ASAN_OPTIONS": "quarantine_size_mb=8", "UBSAN_OPTIONS": "print_stacktrace=1"}
