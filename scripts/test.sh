@@ -36,7 +36,10 @@ if $do_build && ! in_bundle; then
 	source "$root/scripts/deps.sh"
 	WARPLINE_BUILD=$build "$root/scripts/build.sh" "${build_options[@]}"
 	need_packages "${test_packages[@]}"
+	need_promtool
 fi
+
+PATH=$PATH:$root/.deps/promtool/usr/bin
 
 if [[ -z ${WARPLINE_TEST_DATA+set} && -d $root/../shared/data ]]; then
 	WARPLINE_TEST_DATA=$root/../shared/data
