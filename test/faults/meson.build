@@ -28,3 +28,4 @@ tests += {'file': files('test_false_alarms.c'), 'engine': true, 'deps': scene}
 tests += {'file': files('test_overload.c'), 'engine': true, 'deps': rings}
 tests += {'file': files('test_program_faults.py'), 'engine': true}
 tests += {'file': files('test_surroundings.py'), 'engine': true}
+tests += {'file': files('test_races.c'), 'engine': true, 'deps': rings}

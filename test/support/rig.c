@@ -15,6 +15,8 @@
 
 #include <warpline/gpu_pool.h>
 
+#include "support/handover.h"
+
 #define EXIT_SKIPPED 77
 #define POOL_MBUFS 24575
 /* Left in the pool for the packets that the engine makes. */
@@ -168,6 +170,7 @@ struct rte_mempool *rig_pool(uint32_t count, uint16_t buffer_bytes)
 	snprintf(name, sizeof(name), "rig%u", serial++);
 	pool = rte_pktmbuf_pool_create(name, count, 0, 0, buffer_bytes, SOCKET_ID_ANY);
 	assert_non_null(pool);
+	handover_show_pool(pool);
 	return pool;
 }
 

@@ -9,6 +9,8 @@
 #include <rte_eth_ring.h>
 #include <rte_ethdev.h>
 
+#include "support/handover.h"
+
 struct rte_ring *to_port[RING_PORTS], *from_port[RING_PORTS];
 
 int rings_create(void **state)
@@ -29,6 +31,7 @@ int rings_create(void **state)
 		        rte_eth_dev_configure(port, 1, 1, &conf) ||
 		        rte_eth_rx_queue_setup(port, 0, 0, 0, NULL, pool) ||
 		        rte_eth_tx_queue_setup(port, 0, 0, 0, NULL) || rte_eth_dev_start(port);
+		handover_show_port(port, &to_port[port], &from_port[port]);
 	}
 	return error;
 }
