@@ -4,6 +4,7 @@ replay_sources = files('frames.c', 'port.c', 'replay.c', 'util.c')
 bench_sources = replay_sources + files(
   'browsing.c',
   'connections.c',
+  'endurance.c',
   'exits.c',
   'flowset.c',
   'fullchain.c',
@@ -26,6 +27,7 @@ bench_sources = replay_sources + files(
   'rows_frame.c',
   'rows_ids.c',
   'rows_monitor.c',
+  'rows_stress.c',
   'rows_switch.c',
   'ruleset.c',
   'shapes.c',

@@ -16,7 +16,7 @@
 
 #define DEFAULT_CORES 12u
 #define MAX_CORES 127
-#define ROWS_WITH_RULES "ids,suricata,worst," CHAIN_ROWS "," PLOT_ROWS
+#define ROWS_WITH_RULES "ids,suricata,worst,overload,endurance," CHAIN_ROWS "," PLOT_ROWS
 #define MEGABYTE UINT64_C(1000000)
 
 static const char help[] =

@@ -21,6 +21,7 @@
  * itself be made of copies a few steps apart, and these then meet as late as can be.
  */
 #define FRESH_STRIDE 40507u
+#define MISSED_AT_ONCE 1024u
 #define SETTLE_S 0.002
 /* Stands beside the tag in the mbuf of a marked frame. */
 #define MARK UINT32_MAX
@@ -50,6 +51,8 @@ struct queue {
 	uint32_t next;
 	uint32_t part;
 	uint32_t part_end;
+	uint64_t missed;
+	uint64_t missed_bytes;
 	APART uint64_t pass;
 
 	/* Written by the lcores that send and free. */
@@ -69,6 +72,7 @@ struct replay {
 	uint64_t final_pass;
 	uint64_t start_cycles;
 	double bins_per_cycle;
+	uint32_t most_waiting; /* 0: any number */
 	int due_offset;
 	uint16_t port;
 	bool running;
@@ -130,6 +134,18 @@ static uint64_t count_returned(const struct queue *queue)
 	return returned;
 }
 
+/* Whether all that must be back before the queue's next pass is. */
+static bool has_paused(const struct queue *queue)
+{
+	const struct replay *replay = queue->replay;
+
+	for (uint32_t i = 0; replay->workload->novelty.lockstep && i < replay->n_queues; i++)
+		if (count_returned(&replay->queues[i]) <
+		    (queue->pass + 1) * replay->queues[i].count)
+			return false;
+	return count_returned(queue) == queue->received;
+}
+
 static bool enter_next_part(struct queue *queue)
 {
 	const struct replay *replay = queue->replay;
@@ -137,8 +153,7 @@ static bool enter_next_part(struct queue *queue)
 	if (queue->part == PARTS) {
 		if (!queue->count || queue->pass >= LOAD(replay->final_pass) ||
 		    !may_begin_pass(queue) ||
-		    (replay->workload->novelty.pause_ns &&
-		     count_returned(queue) != queue->received))
+		    (replay->workload->novelty.pause_ns && !has_paused(queue)))
 			return false;
 		STORE(queue->pass, queue->pass + 1);
 		queue->part = queue->next = queue->part_end = 0;
@@ -257,6 +272,21 @@ static uint64_t *due_field(const struct replay *replay, struct rte_mbuf *mbuf)
 	return RTE_MBUF_DYNFIELD(mbuf, replay->due_offset, uint64_t *);
 }
 
+/* Pass over up to `count` packets, which leaves gaps in their flows. Returns how many. */
+static uint32_t miss(struct queue *queue, uint32_t count)
+{
+	struct rte_mbuf *mbufs[MISSED_AT_ONCE];
+
+	count = receive(queue, mbufs, (uint16_t)RTE_MIN(count, MISSED_AT_ONCE));
+	if (!count)
+		return 0;
+	STORE(queue->missed, queue->missed + count);
+	STORE(queue->missed_bytes, queue->missed_bytes + queue->bytes_before[queue->next] -
+	                                   queue->bytes_before[queue->next - count]);
+	__atomic_fetch_add(&queue->returned[queue->part - 1], count, __ATOMIC_RELEASE);
+	return count;
+}
+
 /* A packet is stamped with when it was due, so the wait for a late poll counts as latency. */
 static uint16_t receive_paced(void *opaque, struct rte_mbuf **mbufs, uint16_t max)
 {
@@ -278,6 +308,15 @@ static uint16_t receive_paced(void *opaque, struct rte_mbuf **mbufs, uint16_t ma
 		return 0;
 
 	double due = 1 + (double)(now - first) / queue->cycles_apart;
+
+	/* The excess goes two bursts at a time, so that mbufs are left for the engine. */
+	if (replay->most_waiting && due > replay->most_waiting) {
+		uint32_t missed =
+			miss(queue, (uint32_t)RTE_MIN(due - replay->most_waiting, 2.0 * max));
+
+		first += (uint64_t)(missed * queue->cycles_apart);
+	}
+
 	uint16_t count = receive(queue, mbufs, due < max ? (uint16_t)due : max);
 
 	for (uint16_t i = 0; i < count; i++)
@@ -544,6 +583,11 @@ enum steering replay_steering(const struct replay *replay)
 	return replay->steering;
 }
 
+void replay_limit_backlog(struct replay *replay, uint32_t packets)
+{
+	replay->most_waiting = packets;
+}
+
 void replay_run(struct replay *replay, bool running)
 {
 	if (running)
@@ -578,9 +622,12 @@ struct replay_totals replay_totals(const struct replay *replay)
 	for (uint32_t i = 0; i < replay->n_queues; i++) {
 		const struct queue *queue = &replay->queues[i];
 		uint64_t returned = count_returned(queue);
+		uint64_t missed = LOAD(queue->missed);
 
-		totals.returned += returned;
-		totals.received += LOAD(queue->received);
+		totals.returned += returned - missed;
+		totals.received += LOAD(queue->received) - missed;
+		totals.missed += missed;
+		totals.returned_bytes -= LOAD(queue->missed_bytes);
 		totals.forwarded += LOAD(queue->forwarded);
 		if (queue->count)
 			totals.returned_bytes +=

@@ -45,6 +45,7 @@ struct novelty {
 	double packet_ns;
 	/* Or a pass begins when all of the last is back, so much later that its flows are gone. */
 	uint64_t pause_ns;
+	bool lockstep;            /* with a pause: the queues wait for each other too */
 	uint64_t warm_up_packets; /* at least */
 	bool whole_passes;        /* a trial ends with a pass */
 };
@@ -83,6 +84,7 @@ struct replay_totals {
 	uint64_t returned;
 	uint64_t returned_bytes;
 	uint64_t forwarded;
+	uint64_t missed;     /* by the port, and so in none of the others */
 	uint64_t unexpected; /* sent but should have been dropped, or the reverse */
 };
 
@@ -102,6 +104,9 @@ void replay_destroy(struct replay *replay);
 uint16_t replay_port(const struct replay *replay);
 enum steering replay_steering(const struct replay *replay);
 void replay_run(struct replay *replay, bool running);
+
+/* Before a paced run that is not finished: each queue keeps so many waiting, and misses more. */
+void replay_limit_backlog(struct replay *replay, uint32_t packets);
 
 /* Write the frames again into those of the queue's mbufs that are back. False if none were. */
 bool replay_restore(struct replay *replay, uint32_t queue);

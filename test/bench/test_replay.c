@@ -3,6 +3,7 @@
 /* The replay port, with this test in the engine's place. */
 #include <netinet/in.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <rte_ethdev.h>
 #include <rte_ip.h>
@@ -199,6 +200,33 @@ static void test_marked_frames_are_timed_apart(void **state __rte_unused)
 	replay_destroy(replay);
 }
 
+static void test_a_backlog_is_missed_and_leaves_gaps(void **state __rte_unused)
+{
+	struct replay *replay = replay_create(
+		&workload,
+		&(struct replay_opts){.queues = 1, .steering = STEER_HASH, .pace_pps = 1e12});
+	struct rte_mbuf *mbufs[8];
+	struct replay_totals totals;
+	uint64_t bytes = 0;
+
+	replay_limit_backlog(replay, 16);
+	replay_run(replay, true);
+	usleep(10);
+	for (uint32_t burst = 0; burst < 5; burst++) {
+		assert_int_equal(rte_eth_rx_burst(replay_port(replay), 0, mbufs, 8), 8);
+		assert_int_equal(number_of(mbufs[0]), 24 * burst + 16);
+		for (uint32_t i = 0; i < 8; i++)
+			bytes += mbufs[i]->pkt_len;
+		rte_eth_tx_burst(replay_port(replay), 0, mbufs, 8);
+	}
+	totals = replay_totals(replay);
+	assert_int_equal(totals.missed, 80);
+	assert_int_equal(totals.received, 40);
+	assert_int_equal(totals.returned, 40);
+	assert_int_equal(totals.returned_bytes, bytes);
+	replay_destroy(replay);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -208,6 +236,7 @@ int main(void)
 		cmocka_unit_test(test_a_pass_that_is_cut_short_splits_no_flow),
 		cmocka_unit_test(test_a_rewritten_packet_is_restored_before_it_is_given_again),
 		cmocka_unit_test(test_marked_frames_are_timed_apart),
+		cmocka_unit_test(test_a_backlog_is_missed_and_leaves_gaps),
 	};
 
 	rig_init();
