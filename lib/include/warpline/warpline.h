@@ -64,7 +64,7 @@ struct wpl_input {
 /* What became of a packet. The strings live as long as the engine. */
 struct wpl_result {
 	struct rte_mbuf *mbuf; /* as the stages left it; not always the mbuf that came in */
-	uint64_t frame;        /* position in its lane, from 1 */
+	uint64_t frame;        /* position in its lane, from 1; 0 if it came during a fault */
 	uint64_t time_ns;
 	uint64_t ports;     /* bit N: leaves by port N. Zero for a drop */
 	const char *reason; /* name of the drop's counter; NULL when forwarded */
@@ -305,8 +305,9 @@ int wpl_engine_start(struct wpl_engine *engine, const unsigned int *lcores, uint
 int wpl_engine_stop(struct wpl_engine *engine);
 
 /*
- * 0 while all is well; -EIO once the kernel has died, after which the engine receives nothing and
- * should be stopped. Call it now and then: it also frees the rules that a reload replaced.
+ * 0 while all is well; -EIO once the kernel has crashed or the engine hangs. It should then be
+ * stopped; until that, its ports' packets follow on_fault. Call it now and then: it also logs
+ * stalls, and frees the rules that a reload replaced.
  */
 int wpl_engine_check(struct wpl_engine *engine);
 
