@@ -6,30 +6,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <jansson.h>
 #include <rte_version.h>
 
-static bool is_utf8(const char *text)
-{
-	json_t *string = json_string(text);
-	bool valid = string != NULL;
-
-	json_decref(string);
-	return valid;
-}
+#include "text/unicode.h"
 
 /* One byte that is not UTF-8, as in a file's name, would make Prometheus refuse the whole page. */
 static void write_escaped(FILE *out, const char *text, bool in_quotes)
 {
-	bool utf8 = is_utf8(text);
+	for (const char *end = text + strlen(text); text < end;) {
+		size_t len = wpl_printable_length(text, (size_t)(end - text));
 
-	for (const unsigned char *c = (const unsigned char *)text; *c != '\0'; c++) {
-		if (*c == '\n')
+		if (*text == '\n')
 			fputs("\\n", out);
-		else if (*c == '\\' || (*c == '"' && in_quotes))
-			fprintf(out, "\\%c", *c);
+		else if (*text == '\\' || (*text == '"' && in_quotes))
+			fprintf(out, "\\%c", *text);
+		else if (len != 0)
+			fwrite(text, 1, len, out);
 		else
-			fputc(*c < ' ' || (*c > '~' && !utf8) ? '?' : *c, out);
+			fputc('?', out);
+		text += len != 0 ? len : 1;
 	}
 }
 

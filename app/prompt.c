@@ -122,10 +122,10 @@ static void echo_script(const struct prompt *prompt)
 	const char *key = strcasestr(prompt->line, "_key");
 
 	if (key != NULL)
-		fprintf(prompt->console, "%.*s ...\n", (int)(key + strlen("_key") - prompt->line),
-		        prompt->line);
+		print_line(prompt->console, "%.*s ...", (int)(key + strlen("_key") - prompt->line),
+		           prompt->line);
 	else
-		fprintf(prompt->console, "%s\n", prompt->line);
+		print_line(prompt->console, "%s", prompt->line);
 }
 
 static void take_from_script(struct prompt *prompt, char c)

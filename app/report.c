@@ -36,6 +36,18 @@ enum status fail_at(enum status status, const char *origin, const char *format, 
 	return status;
 }
 
+void print_line(FILE *file, const char *format, ...)
+{
+	char line[4096], printable[sizeof(line)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	wpl_printable(printable, sizeof(printable), line);
+	fprintf(file, "%s\n", printable);
+}
+
 void report_transient(const char *line)
 {
 	bool shown = line[0] != '\0';

@@ -6,6 +6,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 enum status {
 	STATUS_OK = 0,
@@ -39,6 +40,9 @@ static inline const char *plural(uint64_t count)
 
 /* For small allocations: exits with a message if `pointer` is NULL. */
 void *must(void *pointer) __attribute__((returns_nonnull));
+
+/* Print a line in which control characters, and bytes that are not UTF-8, stand as \xNN. */
+void print_line(FILE *file, const char *format, ...) PRINTF_LIKE(2);
 
 /* A formatted string that the caller frees. */
 char *text_of(const char *format, ...) PRINTF_LIKE(1);

@@ -56,9 +56,9 @@ void stages_show(const struct stages *stages, FILE *file)
 	        "from");
 	for (const struct stage *stage = stages->list; stage < stages->list + stages->count;
 	     stage++)
-		fprintf(file, "  %-9s %8u %10" PRIu64 " %10" PRIu64 "  %s\n", stage->name,
-		        stage->rules, howmany(stage->image_bytes, UINT64_C(1) << 10),
-		        howmany(stage->state_bytes, UINT64_C(1) << 20), stage->source);
+		print_line(file, "  %-9s %8u %10" PRIu64 " %10" PRIu64 "  %s", stage->name,
+		           stage->rules, howmany(stage->image_bytes, UINT64_C(1) << 10),
+		           howmany(stage->state_bytes, UINT64_C(1) << 20), stage->source);
 }
 
 void stages_free(struct stages *stages)

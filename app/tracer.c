@@ -61,8 +61,8 @@ bool tracer_begin(struct tracer *tracer, const char *expression, uint32_t count,
 	bool compiled = pcap_compile(handle, &program, expression, 1, 0) == 0;
 
 	if (!compiled)
-		fprintf(console, "%s; see pcap-filter(7) for what an expression may say\n",
-		        pcap_geterr(handle));
+		print_line(console, "%s; see pcap-filter(7) for what an expression may say",
+		           pcap_geterr(handle));
 	pcap_close(handle);
 	if (!compiled)
 		return false;

@@ -8,6 +8,7 @@
 
 #include "core/ports.h"
 #include "core/sites.h"
+#include "text/unicode.h"
 
 #define MESSAGE_BYTES 2048
 
@@ -32,7 +33,7 @@ int wpl_fail(int error, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
-	memcpy(last_error, message, strlen(message) + 1);
+	wpl_printable(last_error, sizeof(last_error), message);
 	return error;
 }
 
@@ -61,12 +62,13 @@ __attribute__((format(printf, 3, 0))) static void log_to(const struct wpl_engine
                                                          enum wpl_log_level level,
                                                          const char *format, va_list args)
 {
-	char message[MESSAGE_BYTES];
+	char message[MESSAGE_BYTES], printable[MESSAGE_BYTES];
 
 	if (!opts->log)
 		return;
 	vsnprintf(message, sizeof(message), format, args);
-	opts->log(opts->user, level, message);
+	wpl_printable(printable, sizeof(printable), message);
+	opts->log(opts->user, level, printable);
 }
 
 void wpl_log(const struct wpl_engine *engine, enum wpl_log_level level, const char *format, ...)

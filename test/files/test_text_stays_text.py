@@ -8,7 +8,8 @@ import sys
 import unicodedata
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "proto"))
+sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("e2e", "proto")]
+import live
 import samples
 from parsers import client, server, support
 
@@ -89,6 +90,21 @@ class Messages(Case):
         self.assertIn(
             "règles-規則.fw: cannot open", self.say("--check", "--firewall=règles-規則.fw")
         )
+
+
+class Prompt(Case, live.Case):
+    def test_answers_and_the_echo_of_a_script(self):
+        flows = self.file(os.fsdecode(HOSTILE + FORGED), "actions=drop\n").name
+        commands = b"show stages", b"%s", b"trace %s", b"edit openflow actions=note:%s", b"quit"
+        done = self.invoke(
+            *self.command(self.pcap_ports([], []), "-i", "--openflow", flows),
+            input=b"\n".join(commands).replace(b"%s", HOSTILE) + b"\n",
+            env=os.environ | {"RUNTIME_DIRECTORY": str(self.dir)},
+        )
+        shown = "\n".join(self.lines(done.stdout))
+        self.assertRegex(shown, r"openflow .*\\x0d\\x0aFORGED")
+        self.assertIn("has control characters", shown)
+        self.assertIn("see pcap-filter(7)", shown)
 
 
 class Events(Case):
