@@ -23,8 +23,8 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 FACTOR = 10
-# Sorting, and tables that outgrow the caches, add a little. What is quadratic gives 100.
-TOLERATED = 20
+# Deeper trees, and tables that outgrow the caches, add to it. What is quadratic gives 100.
+TOLERATED = 25
 # Costs below these are too small to divide by.
 LEAST_SECONDS = 0.02
 LEAST_MIB = 2.0
