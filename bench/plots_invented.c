@@ -16,9 +16,9 @@
 #define LARGEST_PACKED 128u
 #define HEADERS 32768u
 #define STEADY_FLOWS 65536u
-/* The flow stage's default for a handshake, and how many packets it is made to last. */
+/* The flow stage's default for a handshake, and how many rounds of those it is made to last. */
 #define SYN_TIMEOUT_S 60
-#define SYN_TIMEOUT_PACKETS (16.0 * STEADY_FLOWS)
+#define SYN_TIMEOUT_ROUNDS 8u
 
 static const struct {
 	const char *name;
@@ -209,10 +209,12 @@ static void show_live_flows(void *user __rte_unused, enum trial_phase phase,
 static void expiry(const struct bench *bench)
 {
 	struct connections live = {.count = RTE_MIN(STEADY_FLOWS, bench->options->flows / 16)};
+	uint64_t timeout_packets = SYN_TIMEOUT_ROUNDS * live.count;
 	struct traffic traffic;
 
 	connections_prepare(&traffic, &live, bench->options);
 	traffic_load(&traffic, bench);
+	traffic.workload.novelty.warm_up_packets = 3 * timeout_packets;
 	for (live.syn_every = 1024; live.syn_every >= 16; live.syn_every /= 4) {
 		struct label x = label_of(live.syn_every);
 		struct point point = {"expiry",
@@ -226,7 +228,8 @@ static void expiry(const struct bench *bench)
 		traffic.workload.novelty.packet_ns = 1;
 		point_measure(bench, &point);
 		point.curve = "new flows expire";
-		traffic.workload.novelty.packet_ns = SYN_TIMEOUT_S * 1e9 / SYN_TIMEOUT_PACKETS;
+		point.chain.backlog_s = 0.5; /* for the sweep to go round the table */
+		traffic.workload.novelty.packet_ns = SYN_TIMEOUT_S * 1e9 / (double)timeout_packets;
 		point_measure(bench, &point);
 	}
 	traffic_free(&traffic, bench);

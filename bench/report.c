@@ -127,7 +127,8 @@ void report_begin(struct report *report, const struct options *options,
 	printf("CPU      %s, %u threads on %u cores, %s\n", machine->cpu_name, machine->n_cpus,
 	       machine->n_cores, machine->hugepages ? "hugepages" : "no hugepages");
 	if (!options->soak)
-		printf("runs     median of %u x %g s\n", options->runs, options->seconds);
+		printf("runs     median of %u x %g s; for a point, of %u x %g s\n", options->runs,
+		       options->seconds, options->point_runs, options->point_seconds);
 	printf("\n%-13s %-12s %-11s %5s %5s %-5s %8s %8s %6s\n", "row", "input", "side", "lanes",
 	       "cores", "steer", "Mpps", "Gbit/s", "burst");
 }
