@@ -60,10 +60,10 @@ static void note_sent(struct wpl_lane *lane)
 		lane->rx.paced = lane->rx.head - lane->depth;
 	for (; lane->rx.paced != tail; lane->rx.paced++) {
 		const struct wpl_item *item = wpl_lane_item(lane, lane->rx.paced);
+		uint64_t opened_tsc = lane->rx.items_opened_tsc[item - lane->items];
 
 		if (item->count)
-			wpl_pacer_note(&lane->rx.pacer, rte_rdtsc() - item->opened_tsc,
-			               is_crowded(lane));
+			wpl_pacer_note(&lane->rx.pacer, rte_rdtsc() - opened_tsc, is_crowded(lane));
 	}
 }
 

@@ -59,7 +59,7 @@ static void wpl_lane_submit(struct wpl_lane *lane, struct wpl_chain *chain, bool
 
 	item->chain = chain;
 	item->resumed = resumed;
-	item->opened_tsc = lane->rx.opened_tsc;
+	lane->rx.items_opened_tsc[item - lane->items] = lane->rx.opened_tsc;
 	item->count = lane->list[item - lane->items].num_pkts = lane->rx.count;
 	item->first_frame = burst->first_frame = lane->rx.frames + 1;
 	burst->time_ns = item->time_ns;

@@ -28,12 +28,13 @@ struct wpl_item {
 	struct wpl_segment *segments;
 	struct wpl_chain *chain;
 	uint64_t time_ns;
-	uint64_t opened_tsc;
 	uint64_t first_frame;
 	uint64_t *frames; /* of resumed packets */
 	uint32_t count;
 	bool resumed;
 };
+
+_Static_assert(sizeof(struct wpl_item) == 64, "a burst takes one cache line from rx to tx");
 
 struct wpl_held;
 struct wpl_lane_io;
@@ -78,6 +79,7 @@ struct wpl_lane {
 		const struct rte_mempool *pool; /* the last one found to be registered */
 		uint64_t attachment;            /* what its own mbufs have of WPL_ATTACHMENT */
 		uint64_t counts[WPL_MAX_COUNTERS];
+		uint64_t items_opened_tsc[WPL_MAX_DEPTH]; /* for the pacer */
 	} rx;
 
 	struct {
