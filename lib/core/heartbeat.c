@@ -60,7 +60,7 @@ static void judge(struct wpl_watch *watch, uint64_t elapsed_ns)
 	const struct wpl_watched *worst = wpl_watch_look(watch, elapsed_ns);
 	uint32_t index = (uint32_t)(worst - watch->watched);
 	const char *what = engine->teams ? "lcore" : "lane";
-	uint32_t which = engine->teams ? engine->workers[index].lcore : index;
+	uint32_t which = engine->teams ? engine->workers[index].lcore : engine->first_lane + index;
 	uint64_t stuck_ms = worst->stuck_ns / NS_PER_MS;
 	uint32_t health = wpl_load(&engine->health);
 

@@ -64,6 +64,7 @@ int wpl_engine_attach_port(struct wpl_engine *engine, const struct wpl_port_opts
 
 int wpl_ports_prepare(struct wpl_engine *engine)
 {
+	engine->steer = false;
 	for (uint32_t i = 0; i < engine->n_attached; i++) {
 		const struct wpl_port_opts *port = &engine->ports[engine->attached[i]]->opts;
 
