@@ -15,6 +15,8 @@
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
 
+#include <warpline/gpu_pool.h>
+
 #include "core/catalog.h"
 #include "dp/atomic.h"
 #include "support/rig.h"
@@ -136,6 +138,9 @@ static void no_engine(void **state __rte_unused)
 	REFUSED(wpl_engine_counters(NULL, NULL, 0), -EINVAL, "NULL");
 	REFUSED(wpl_engine_profile(NULL, NULL, 0), -EINVAL, "NULL");
 	REFUSED(wpl_engine_rule_hits(NULL, "firewall", NULL, 0), -EINVAL, "NULL");
+	REFUSED(wpl_engine_reload(NULL, NULL, 0), -EINVAL, "NULL");
+	REFUSED(wpl_engine_stages(NULL, NULL, 0), -EINVAL, "NULL");
+	REFUSED(wpl_engine_observe(NULL, true), -EINVAL, "NULL");
 	assert_null(wpl_engine_setting(NULL, 0));
 	assert_null(wpl_engine_name(NULL));
 	assert_int_equal(wpl_engine_mbufs_needed(NULL), 0);
@@ -207,6 +212,9 @@ static void refuse_bad_arguments(struct wpl_engine *engine)
 	REFUSED(wpl_engine_profile(engine, NULL, 1), -EINVAL, "no place");
 	REFUSED(wpl_engine_rule_hits(engine, NULL, NULL, 0), -EINVAL, "no stage");
 	REFUSED(wpl_engine_rule_hits(engine, "l2", NULL, 1), -EINVAL, "no place");
+	REFUSED(wpl_engine_reload(engine, NULL, 1), -EINVAL, "loads are NULL");
+	REFUSED(wpl_engine_stages(engine, NULL, 1), -EINVAL, "no place");
+	REFUSED(wpl_engine_observe(engine, true), -EINVAL, "without an `observe`");
 	assert_null(wpl_engine_setting(engine, UINT32_MAX));
 	assert_int_equal(wpl_engine_pending(engine, 1), 0);
 }
@@ -257,6 +265,7 @@ static void every_call_in_every_phase(void **state __rte_unused)
 	refuse_packets(engine, "not running");
 	read_everything(engine);
 	REFUSED(wpl_engine_stop(engine), -EBUSY, "not started");
+	REFUSED(wpl_engine_reload(engine, NULL, 0), -EBUSY, "not running");
 	REFUSED(wpl_engine_set(engine, "flow.midstream", "false"), -EBUSY, "first stage");
 	REFUSED(wpl_engine_start(engine, NULL, 1), -EINVAL, "NULL");
 	REFUSED(wpl_engine_start(engine, (unsigned int[]){UINT32_MAX}, 1), -EINVAL, "not a worker");
@@ -268,6 +277,9 @@ static void every_call_in_every_phase(void **state __rte_unused)
 	refuse_setting_up(engine);
 	read_everything(engine);
 	REFUSED(wpl_engine_load(engine, "flow", NULL, 0), -EBUSY, "before the start");
+	REFUSED(wpl_engine_reload(engine, &(struct wpl_load){0}, 1), -EINVAL, "no stage");
+	REFUSED(wpl_engine_reload(engine, &(struct wpl_load){.stage = "flow"}, 1), -EBUSY,
+	        "before the start");
 	REFUSED(wpl_engine_edit(engine, "l2", NULL, 1), -EINVAL, "command 0");
 	REFUSED(wpl_engine_submit(engine, 0, NULL, 0), -EBUSY, "takes enqueue");
 	REFUSED(wpl_engine_collect(engine, 0, NULL, 0), -EBUSY, "takes enqueue");
@@ -361,6 +373,28 @@ static void bad_pools_ports_and_lcores(void **state __rte_unused)
 	finish(other);
 	rte_mempool_free(bare);
 	rte_mempool_free(clones);
+}
+
+static void bad_arguments_for_gpu_pools(void **state __rte_unused)
+{
+	struct wpl_gpu_pool_opts opts = {.size = sizeof(opts), .for_cpu_engine = true};
+	struct rte_mbuf *mbuf = rig_mbuf(pool, frame, sizeof(frame));
+	struct rte_mempool *made;
+	uint8_t bytes[2];
+
+	REFUSED(wpl_gpu_pool_create(NULL, &made), -EINVAL, "needs a name");
+	REFUSED(wpl_gpu_pool_create(&opts, &made), -EINVAL, "needs a name");
+	REFUSED(wpl_gpu_pool_create(&opts, NULL), -EINVAL, "no place");
+	REFUSED(wpl_gpu_pool_map(NULL, 0), -EINVAL, "not from");
+	REFUSED(wpl_gpu_pool_map(pool, 0), -EINVAL, "not from");
+	wpl_gpu_pool_unmap(NULL);
+	wpl_gpu_pool_unmap(pool);
+	wpl_gpu_pool_free(NULL);
+	REFUSED(wpl_mbuf_read(NULL, 0, 1, bytes), -EINVAL, "has no");
+	REFUSED(wpl_mbuf_read(mbuf, 0, 1, NULL), -EINVAL, "has no");
+	REFUSED(wpl_mbuf_read(mbuf, UINT32_MAX, 2, bytes), -EINVAL, "has no");
+	REFUSED(wpl_mbuf_write(mbuf, sizeof(frame), 1, frame), -EINVAL, "has no");
+	rte_pktmbuf_free(mbuf);
 }
 
 /* Not every stage refuses each of these, but none may crash, print, or fail without a word. */
@@ -518,6 +552,7 @@ int main(void)
 		cmocka_unit_test(every_call_in_every_phase),
 		cmocka_unit_test(a_bad_input_ends_the_batch_before_it),
 		cmocka_unit_test(bad_pools_ports_and_lcores),
+		cmocka_unit_test(bad_arguments_for_gpu_pools),
 		cmocka_unit_test(odd_arguments_for_every_stage),
 		cmocka_unit_test(callbacks_that_call_back),
 		cmocka_unit_test(signals_are_left_alone),
