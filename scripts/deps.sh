@@ -39,7 +39,7 @@ test_packages=(
 	tmux
 	tshark
 )
-lint_packages=(clang-format clang-tidy git shellcheck)
+lint_packages=(clang clang-format clang-tidy git shellcheck)
 fuzz_packages=(clang libclang-rt-dev llvm python3)
 bundle_packages=(binutils patchelf)
 

@@ -11,6 +11,7 @@
 #   licence   every source file names its licence
 #   listed    every test file is in a meson.build
 #   exports   the version script lists the public headers' functions, and no others
+#   abi       the exports and layouts are those recorded in lib/abi.txt
 #   tidy      clang-tidy, which sees the data path as C
 
 # The checks are called by name.
@@ -58,6 +59,11 @@ check_exports() {
 		<(grep -oP '^\twpl_\w+' lib/libwarpline.map | tr -d '\t' | sort)
 }
 
+check_abi() {
+	[[ -n $(sources lib/abi.txt 'lib/include/*' lib/libwarpline.map) ]] || return 0
+	scripts/build.sh app/warpline >/dev/null && scripts/abi.py --build "$build"
+}
+
 # DPDK includes every x86 intrinsic, and those take three quarters of clang-tidy's time. With
 # __SCE__, clang's headers declare only the enabled ones; a file that needs more is checked again.
 tidy_file() {
@@ -97,7 +103,7 @@ for arg; do
 		bad_usage "$arg is no check, file or folder"
 	fi
 done
-((${#checks[@]})) || checks=(format shell python licence listed exports tidy)
+((${#checks[@]})) || checks=(format shell python licence listed exports abi tidy)
 
 need_packages "${lint_packages[@]}"
 need_wheels lint "${lint_wheels[@]}"

@@ -2,3 +2,4 @@
 
 # ../meson.build explains the keys.
 tests += {'file': files('test_runner.py')}
+tests += {'file': files('test_abi.py')}
