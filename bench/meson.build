@@ -23,6 +23,7 @@ bench_sources = replay_sources + files(
   'restorers.c',
   'rows.c',
   'rows_chain.c',
+  'rows_embed.c',
   'rows_flow.c',
   'rows_frame.c',
   'rows_ids.c',

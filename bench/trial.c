@@ -46,6 +46,7 @@ static struct wpl_engine *create_engine(const struct options *options,
 		.log = print_message,
 		.clock = timekeeper ? tell_time : NULL,
 		.user = timekeeper,
+		.burst_ports = chain->own_loop ? 3 : 0,
 	};
 	struct wpl_engine *engine;
 	char deadline[24];
@@ -358,6 +359,15 @@ static enum steering choose_steering(const struct options *options, const struct
 	return strcmp(options->steer, "even") == 0 ? STEER_EVEN : STEER_AUTO;
 }
 
+static bool start_replay(const struct chain *chain, const struct trial *trial)
+{
+	if (!chain->own_loop)
+		return trial_attach(trial->engine, trial->port, trial->port, trial->result) &&
+		       trial_start(trial->engine, trial->result);
+	watchdog(GRACE_S);
+	return succeeded(wpl_engine_start(trial->engine, NULL, 0), trial->engine, trial->result);
+}
+
 static void announce(const struct chain *chain, enum trial_phase phase, const struct trial *trial)
 {
 	if (chain->accompany)
@@ -391,8 +401,7 @@ void trial_replay(const struct options *options, const struct chain *chain,
 	result->steering = replay_steering(replay) == STEER_EVEN ? "even" : "hash";
 	announce(chain, TRIAL_CREATED, &trial);
 	if (!result->error[0] && trial_add_pool(engine, spare, result) &&
-	    trial_add_pool(engine, workload->pool, result) &&
-	    trial_attach(engine, port, port, result) && trial_start(engine, result)) {
+	    trial_add_pool(engine, workload->pool, result) && start_replay(chain, &trial)) {
 		replay_run(replay, true);
 		if (chain->backlog_s > 0 && strcmp(result->side, "cpu") != 0)
 			trial_wait(engine, chain->backlog_s, result);

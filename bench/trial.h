@@ -50,6 +50,7 @@ struct chain {
 	bool stateful;    /* packets must be steered by hash */
 	bool events;      /* they are formatted and counted all the while */
 	bool restored;    /* it rewrites packets, and `accompany` has them restored */
+	bool own_loop;    /* `accompany` moves the packets, by the burst calls */
 	bool hasty;       /* the last pass is not finished, whatever the traffic asks */
 	bool may_refuse;  /* a setting or rule that is refused fails the result, not the process */
 	/* For more ports, or for work beside the traffic. */

@@ -76,6 +76,13 @@ class Bench(unittest.TestCase):
         latency = rows["latency", ENGINE, 2]
         self.assertLessEqual(latency.get("p50_us", 0), latency.get("p999_us", 0))
 
+    def test_the_forwarders_loop_gives_the_same_verdicts(self):
+        results = self.results(*QUICK, "--rows", "forwarder")
+        self.assertEqual([result["row"] for result in results], ["own-queues", "forwarder"])
+        for result in results:
+            self.assertTrue(result["verdicts_checked"])
+            self.assertTrue(0 < result["forwarded"] < result["packets"], result)
+
     def test_the_soak_passes(self):
         results = self.results("soak", "--packets", "2000003", "--lanes", "1,3", "--cores", "2")
         self.assertEqual([r["packets"] for r in results], [2000003] * 4)
