@@ -11,7 +11,8 @@
 
 #include "report.h"
 
-#define ROW_GROUPS(X) X(frame) X(monitor) X(flow) X(ids) X(switch) X(ipsec) X(chain) X(stress) X(embed)
+#define ROW_GROUPS(X)                                                                              \
+	X(frame) X(monitor) X(flow) X(ids) X(switch) X(ipsec) X(chain) X(stress) X(embed)
 
 #define CHAIN_ROWS "chain,chain-stages,chain-streams,chain-esp,chain-latency,chain-pool"
 /* The first stands for all the others. */

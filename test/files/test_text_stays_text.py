@@ -8,7 +8,8 @@ import sys
 import unicodedata
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("e2e", "proto")]
+sys.path.insert(0, str(Path(__file__).parents[1] / "proto"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "e2e"))
 import live
 import samples
 from parsers import client, server, support
