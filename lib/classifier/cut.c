@@ -50,7 +50,7 @@ static void tally(struct wpl_cutter *cutter, uint32_t count, uint16_t step)
 {
 	for (uint32_t i = 0; i < count; i++)
 		WPL_EACH_CHILD(child, cutter->spots[i])
-	cutter->counts[child] += step;
+			cutter->counts[child] += step;
 }
 
 static void try_cut(struct search *search, struct wpl_cut cut)

@@ -84,7 +84,7 @@ static int deal_out(struct grower *grower, struct group group, const struct wpl_
 
 		if (wpl_cut_places(cut, spot)) {
 			WPL_EACH_CHILD(child, spot)
-			starts[child + 2]++;
+				starts[child + 2]++;
 		} else if (cut->keeps_wide && deal->wide.count < WPL_MAX_WIDE_RULES) {
 			deal->wide.drafts[deal->wide.count++] = draft;
 		} else {
@@ -101,7 +101,7 @@ static int deal_out(struct grower *grower, struct group group, const struct wpl_
 
 		if (wpl_cut_places(cut, spot))
 			WPL_EACH_CHILD(child, spot)
-		deal->placed[starts[child + 1]++] = group.drafts[i];
+				deal->placed[starts[child + 1]++] = group.drafts[i];
 	}
 	return 0;
 }
