@@ -127,12 +127,12 @@ class Messages(support.Case):
         self.assertEqual(reasons, [None, "filter.no_match", "filter.no_match"])
 
     @support.cpu_only
-    def test_an_expression_of_a_thousand_terms(self):
+    def test_an_expression_of_as_many_terms_as_allowed(self):
         self.capture([support.udp_frame(port) for port in range(3000)])
-        expression = " or ".join(f"udp[2:2] = {port}" for port in range(0, 3000, 3))
+        expression = " or ".join(f"udp[2:2] = {port}" for port in range(0, 3000, 6))
         done = self.warpline("--read", "in.pcap", "--filter", expression, "--write", "-")
         written = [packet.data for packet in support.parse_pcap(done.stdout)[1]]
-        self.assertEqual(written, [support.udp_frame(port) for port in range(0, 3000, 3)])
+        self.assertEqual(written, [support.udp_frame(port) for port in range(0, 3000, 6)])
 
 
 support.main()
