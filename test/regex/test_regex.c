@@ -113,7 +113,10 @@ static void run_trials(uint32_t may_give_up)
 	assert_in_range(gave_up, 0, may_give_up);
 }
 
-/* Its optimizations are off, since some have faults that change what matches. */
+/*
+ * Its optimizations are off, since some have faults that change what matches. One has no option: it
+ * takes (?:x|^){0}c for anchored, unless a branch that never matches comes first.
+ */
 static pcre2_code *reference_for(const char *pattern, uint32_t flags)
 {
 	static const uint32_t twins[] = {
@@ -121,13 +124,18 @@ static pcre2_code *reference_for(const char *pattern, uint32_t flags)
 		PCRE2_ANCHORED, PCRE2_DOLLAR_ENDONLY, PCRE2_UNGREEDY,
 	};
 	uint32_t options = PCRE2_NO_AUTO_POSSESS | PCRE2_NO_START_OPTIMIZE;
+	pcre2_code *code;
 	PCRE2_SIZE offset;
+	char *text;
 	int error;
 
 	for (uint32_t bit = 0; bit < sizeof(twins) / sizeof(twins[0]); bit++)
 		options |= flags >> bit & 1 ? twins[bit] : 0;
-	return pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, options, &error, &offset,
+	assert_true(asprintf(&text, "%s%s", strstr(pattern, "{0") ? "(*F)|" : "", pattern) >= 0);
+	code = pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, options, &error, &offset,
 	                     NULL);
+	free(text);
+	return code;
 }
 
 /* WPL_NONE if PCRE2 gives up. */
@@ -402,6 +410,14 @@ static void runaways_stop_at_their_limits(void **state)
 	run_trials(0);
 }
 
+static void a_group_that_never_runs_anchors_nothing(void **state)
+{
+	(void)state;
+	add_long_search("(?:x|^){0}a$", 0,
+	                SEEK_ANSWER(WPL_REGEX_MATCH, SUBJECT_MAX_BYTES - 1, SUBJECT_MAX_BYTES));
+	run_trials(0);
+}
+
 static void refusals_say_why(void **state)
 {
 	static const char *const cases[][2] = {
@@ -436,6 +452,7 @@ int main(void)
 		cmocka_unit_test(random_patterns),
 		cmocka_unit_test(random_punctuation),
 		cmocka_unit_test(runaways_stop_at_their_limits),
+		cmocka_unit_test(a_group_that_never_runs_anchors_nothing),
 		cmocka_unit_test(refusals_say_why),
 	};
 	const char *engine = rig_init();
