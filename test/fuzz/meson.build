@@ -7,6 +7,7 @@ fuzz_targets = static_library(
   'fuzz-targets',
   files(
     '../proto/script.c',
+    '../support/handover.c',
     '../support/rig.c',
     'fuzz.c',
     'fuzz_app.c',
