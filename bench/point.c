@@ -76,14 +76,6 @@ static void accompany(void *user, enum trial_phase phase, const struct trial *tr
 		company->chain->accompany(company->chain->user, phase, trial);
 }
 
-/* It leaves the runs in their order. */
-static double middle(const double *runs, const struct result *result)
-{
-	double copy[MAX_RUNS];
-
-	return median(memcpy(copy, runs, sizeof(copy)), result->runs);
-}
-
 static void show_latency(const struct point *point, struct result *result)
 {
 	static const char *const flows[] = {"plain", "compressed"};
@@ -92,7 +84,7 @@ static void show_latency(const struct point *point, struct result *result)
 	uint32_t marked = 0;
 
 	result_figure(result, "% of the offered rate",
-	              100 * middle(result->mpps, result) * 1e6 / point->chain.pace_pps);
+	              100 * median(result->mpps, result->runs) * 1e6 / point->chain.pace_pps);
 	for (uint32_t i = 0; i < frames->count; i++)
 		marked += frames->list[i].marked;
 	if (!marked)
@@ -104,7 +96,7 @@ static void show_latency(const struct point *point, struct result *result)
 
 			snprintf(name, sizeof(name), "%s %s_us", flows[mark], percentiles[i]);
 			result_figure(result, name,
-			              middle(result->latency_by_mark_us[mark][i], result));
+			              median(result->latency_by_mark_us[mark][i], result->runs));
 		}
 	}
 }
@@ -140,7 +132,7 @@ static void replay(const struct bench *bench, const struct point *point, struct 
 	for (size_t i = 0; i < RTE_DIM(point->against); i++) {
 		if (point->against[i].gbps > 0)
 			result_figure(result, point->against[i].name,
-			              point->against[i].scale * middle(result->gbps, result) /
+			              point->against[i].scale * median(result->gbps, result->runs) /
 			                      point->against[i].gbps);
 	}
 }

@@ -142,12 +142,12 @@ static void print_cell(int width, int decimals, double value)
 }
 
 /* Record the runs in their order, then their median, which is returned. */
-static double summarize(json_t *entry, const char *key, double *values, uint32_t runs)
+static double summarize(json_t *entry, const char *key, const double *values, uint32_t runs)
 {
+	double middle = runs ? median(values, runs) : 0;
 	char runs_key[32];
 
-	if (!runs ||
-	    median(memcpy((double[MAX_RUNS]){0}, values, runs * sizeof(*values)), runs) <= 0)
+	if (middle <= 0)
 		return 0;
 
 	json_t *each = json_array();
@@ -155,9 +155,9 @@ static double summarize(json_t *entry, const char *key, double *values, uint32_t
 	for (uint32_t i = 0; i < runs; i++)
 		json_array_append_new(each, json_real(values[i]));
 	snprintf(runs_key, sizeof(runs_key), "%s_runs", key);
-	json_object_set_new(entry, key, json_real(median(values, runs)));
+	json_object_set_new(entry, key, json_real(middle));
 	json_object_set_new(entry, runs_key, each);
-	return median(values, runs);
+	return middle;
 }
 
 static void add_rates(struct report *report, struct result *result, json_t *entry)

@@ -68,17 +68,10 @@ static void drive(void *user __rte_unused, enum trial_phase phase, const struct 
 	}
 }
 
-static double rate_of(const struct result *result)
-{
-	double runs[MAX_RUNS]; /* median() sorts them */
-
-	return median(memcpy(runs, result->mpps, sizeof(runs)), result->runs);
-}
-
 static void note_rate(struct wpl_engine *engine __rte_unused,
                       const struct workload *workload __rte_unused, struct result *result)
 {
-	own_queues_mpps = rate_of(result);
+	own_queues_mpps = median(result->mpps, result->runs);
 }
 
 static void compare_rate(struct wpl_engine *engine __rte_unused,
@@ -86,7 +79,7 @@ static void compare_rate(struct wpl_engine *engine __rte_unused,
 {
 	if (own_queues_mpps > 0)
 		result_figure(result, "percent_of_own_queues",
-		              100 * rate_of(result) / own_queues_mpps);
+		              100 * median(result->mpps, result->runs) / own_queues_mpps);
 }
 
 static void run(void *opaque, const struct bench *bench)

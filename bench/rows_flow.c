@@ -155,10 +155,9 @@ static void conclude_connect(struct wpl_engine *engine __rte_unused,
                              const struct workload *workload __rte_unused, struct result *result)
 {
 	double share = (double)result_counter(result, "flow.opened") / (double)result->packets;
-	double mpps[MAX_RUNS];
 
-	memcpy(mpps, result->mpps, sizeof(mpps));
-	result_figure(result, "million connections a second", median(mpps, result->runs) * share);
+	result_figure(result, "million connections a second",
+	              median(result->mpps, result->runs) * share);
 	result_figure(result, "packets for each", 1 / share);
 	browsing_show_skipped(result);
 }

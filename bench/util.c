@@ -91,8 +91,14 @@ static int compare(const void *a, const void *b)
 	       (*(const double *)a < *(const double *)b);
 }
 
-double median(double *values, uint32_t count)
+double median(const double *values, uint32_t count)
 {
-	qsort(values, count, sizeof(*values), compare);
-	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+	double *sorted = memcpy(allocate(count, sizeof(*values)), values, count * sizeof(*values));
+
+	qsort(sorted, count, sizeof(*sorted), compare);
+
+	double middle = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+
+	free(sorted);
+	return middle;
 }

@@ -30,8 +30,8 @@ void sleep_s(double seconds);
 /* End the process unless this is called again in time. Zero disarms it. */
 void watchdog(double seconds);
 
-/* Sorts the values. */
-double median(double *values, uint32_t count);
+/* Of one value or more. */
+double median(const double *values, uint32_t count);
 
 /* SplitMix64's finaliser: consecutive numbers in, unrelated ones out. */
 static inline uint64_t mix(uint64_t x)

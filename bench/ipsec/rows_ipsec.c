@@ -151,10 +151,8 @@ static void run_variant(const struct bench *bench, struct inputs *inputs, const 
 	shuttle_run(bench->options, chain, &inputs->traffic[row->small],
 	            row->n_sas == 1 ? 1 : N_SAS, results);
 	for (int i = 0; i < N_DIRECTIONS; i++) {
-		double runs[MAX_RUNS], gbps = 0;
+		double gbps = results[i].runs ? median(results[i].gbps, results[i].runs) : 0;
 
-		if (results[i].runs)
-			gbps = median(memcpy(runs, results[i].gbps, sizeof(runs)), results[i].runs);
 		if (!row->n_sas)
 			inputs->limit_gbps[i] = gbps;
 		else if (inputs->limit_gbps[i] > 0 && strcmp(variant.engine, "cpu") != 0)
