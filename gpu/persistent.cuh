@@ -167,9 +167,10 @@ WPL_DP void wpl_serve_jobs(const struct wpl_frame *frame, const struct wpl_lane_
 {
 	bool persists = frame->errand == WPL_ERRAND_PERSIST;
 	uint64_t until = wpl_clock_ns() + WPL_ERRAND_NS;
+	uint32_t copy = blockIdx.x % frame->n_copies;
 
 	for (;;) {
-		if (!wpl_jobs_work(frame, lane, blockIdx.x % frame->n_copies)) {
+		if (!wpl_group_ballot(wpl_jobs_work(frame, lane, copy))) {
 			if (!persists || wpl_group_from(wpl_quitting(frame), 0))
 				return;
 			__nanosleep(400);
@@ -285,6 +286,7 @@ static __global__ void __launch_bounds__(WPL_TEAM, WPL_BLOCKS_PER_SM)
 		wpl_mind_mailbox(&frame, &block->slice.count);
 	else if (team < frame.n_teams && frame.errand != WPL_ERRAND_JOBS)
 		wpl_serve_bursts(&frame, block, team);
+	wpl_sync();
 	if (burst ? frame.n_jobs != 0 : team != UINT32_MAX && team >= frame.n_teams)
 		wpl_serve_jobs(&frame, &block->lane);
 	wpl_sync();

@@ -93,22 +93,29 @@ WPL_DP void wpl_prefetch_near(const void *address)
 	asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
 }
 
+/* A release alone leaves the L1 cache be, and an acquire alone does not wait for earlier writes. */
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 13
+#define WPL_ACQUIRE_FENCE "fence.acquire"
+#define WPL_RELEASE_FENCE "fence.release"
+#else
+#define WPL_ACQUIRE_FENCE "fence.acq_rel"
+#define WPL_RELEASE_FENCE "fence.acq_rel"
+#endif
+
 WPL_DP void wpl_release(void)
 {
 	asm volatile("fence.acq_rel.gpu;" : : : "memory");
+}
+
+WPL_DP void wpl_release_only(void)
+{
+	asm volatile(WPL_RELEASE_FENCE ".gpu;" : : : "memory");
 }
 
 WPL_DP void wpl_release_host(void)
 {
 	asm volatile("fence.acq_rel.sys;" : : : "memory");
 }
-
-/* A one-way fence only drops the L1 cache; the two-way one also waits for earlier writes. */
-#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 13
-#define WPL_ACQUIRE_FENCE "fence.acquire"
-#else
-#define WPL_ACQUIRE_FENCE "fence.acq_rel"
-#endif
 
 WPL_DP void wpl_acquire(void)
 {
@@ -158,7 +165,9 @@ WPL_DP uint4 wpl_load_host128(uintptr_t address)
 
 WPL_DP void wpl_tally(uint64_t *counter, uint64_t amount)
 {
-	atomicAdd((unsigned long long *)counter, amount);
+	asm volatile("red.relaxed.gpu.global.add.u64 [%0], %1;"
+	             :
+	             : "l"(__cvta_generic_to_global(counter)), "l"(amount));
 }
 
 WPL_DP void wpl_tally_one(uint64_t *counter)
@@ -251,6 +260,11 @@ WPL_DP void wpl_prefetch_near(const void *address)
 }
 
 WPL_DP void wpl_release(void)
+{
+}
+
+/* A release that is not an acquire as well, and so spares the cache of the groups nearby. */
+WPL_DP void wpl_release_only(void)
 {
 }
 

@@ -33,15 +33,18 @@ enum wpl_job_state {
 	WPL_JOB_DONE,
 };
 
-/* Busy slots that a live lane steps over before it calls the table full. */
+/* Busy slots that a live lane tries before it calls the table full. */
 #define WPL_JOB_PROBES 1024u
+/* Busy slots lie in long runs, so the tries leap. Being odd, this leads to every slot. */
+#define WPL_JOB_LEAP 0x9e3779b1u
 
 WPL_DP uint32_t wpl_job_take(const struct wpl_ctx *ctx, enum wpl_job_state state)
 {
+	uint32_t first = wpl_fetch_add(&ctx->lane->state->job_cursor.value, 1);
+
 	/* An ordered lane has a slot for every packet in flight, so it looks until it finds one. */
 	for (uint32_t probes = 0; ctx->frame->ordered || probes < WPL_JOB_PROBES; probes++) {
-		uint32_t id = wpl_fetch_add(&ctx->lane->state->job_cursor.value, 1) &
-		              (ctx->frame->n_jobs - 1);
+		uint32_t id = (first + probes * WPL_JOB_LEAP) & (ctx->frame->n_jobs - 1);
 
 		if (wpl_compare_swap(&ctx->lane->jobs[id].state, WPL_JOB_FREE, state)) {
 			wpl_acquire(); /* pairs with the release in wpl_job_free() */
@@ -63,7 +66,7 @@ WPL_DP void *wpl_job_data(const struct wpl_ctx *ctx, const struct wpl_job *job)
 WPL_DP void *wpl_worker_scratch(const struct wpl_ctx *ctx)
 {
 #if WPL_ON_GPU
-	size_t group = ((ctx->frame->first_team + blockIdx.x) * WPL_TEAM + wpl_rank()) / WPL_GROUP;
+	size_t group = (ctx->frame->first_team + blockIdx.x) * (WPL_TEAM / WPL_GROUP) + wpl_group_number();
 #else
 	size_t group = ctx->copy;
 #endif
@@ -79,7 +82,7 @@ WPL_DP void *wpl_worker_scratch(const struct wpl_ctx *ctx)
  * A GPU thread's stack is device memory, in which state that all threads of a group have alike
  * takes 32 times its size and overflows the caches. This lies at the end of the block's shared
  * memory, which a block without a slice has to spare. Change it only where all threads of the group
- * do the same, in step: after threads have waited on their own, call wpl_group_sync() first.
+ * do the same, in step: after threads have waited on their own, call wpl_group_rejoin() first.
  */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` and `name` make a declaration. */
 #if WPL_ON_GPU
@@ -91,7 +94,7 @@ WPL_DP void *wpl_group_local(void)
 
 	asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
 	return (uint8_t *)wpl_shared_memory + bytes -
-	       (1 + wpl_rank() / WPL_GROUP) * WPL_GROUP_LOCAL_BYTES;
+	       (1 + wpl_group_number()) * WPL_GROUP_LOCAL_BYTES;
 }
 
 #define WPL_GROUP_LOCAL(type, name)                                                                \

@@ -190,8 +190,8 @@ struct wpl_strand {
 struct wpl_stage {
 	const void *image;
 	uint64_t *hits; /* copies of hits_stride counters */
-	uint8_t *lane_state;
-	void *shared_state;
+	WPL_FAR(uint8_t) lane_state;
+	WPL_FAR(void) shared_state;
 	uint64_t lane_state_stride;
 	uint32_t hits_stride;
 	uint32_t warm_bytes; /* of the image's start, worth having in the cache */
@@ -258,7 +258,7 @@ struct wpl_lane_state {
 
 /* The fixed part. Arrays marked [] have `burst_packets` entries for each item of the list. */
 struct wpl_lane_view {
-	struct wpl_lane_state *state;
+	WPL_FAR(struct wpl_lane_state) state;
 	struct wpl_burst *bursts;            /* host */
 	const struct wpl_desc *const *descs; /* device table of the items' host lists */
 	const struct wpl_origin *origins;    /* host []; NULL on ports */
@@ -268,7 +268,7 @@ struct wpl_lane_view {
 	uint8_t *events;                     /* host */
 	const uint32_t *events_read;         /* host */
 	uint32_t *released;                  /* host; a word for each job */
-	struct wpl_job *jobs;
+	WPL_FAR(struct wpl_job) jobs;
 	uint32_t *ready;
 	struct wpl_strand *strands;
 	uint32_t index;
@@ -327,7 +327,7 @@ struct wpl_frame {
 	struct wpl_profile_cell *profile; /* as many copies of WPL_N_PARTS */
 	uint8_t *arenas;                  /* WPL_ARENA_BYTES for each team */
 	uint8_t *scratch;                 /* scratch_bytes, then fast_bytes, for each team */
-	uint8_t *job_data;                /* job_bytes for each job of each lane */
+	WPL_FAR(uint8_t) job_data;                /* job_bytes for each job of each lane */
 	uint8_t *workers;                 /* worker_bytes for each group */
 	/* The cpu engine's way to empty a full event queue, since its reader may be this thread. */
 	void (*drain_events)(void *engine);
@@ -378,7 +378,7 @@ struct wpl_slice {
 	struct wpl_links links[WPL_SLICE];
 	uint16_t order[WPL_SLICE];
 	uint16_t paths[WPL_SLICE]; /* if the generation has paths */
-	struct wpl_generation *generation;
+	WPL_FAR(struct wpl_generation) generation;
 	uint64_t time_ns;
 	uint64_t first_frame;
 	uint64_t bin_bytes;

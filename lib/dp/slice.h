@@ -139,11 +139,6 @@ WPL_DP void wpl_slice_decode(const struct wpl_ctx *ctx)
  * Each module is a function of its own, with its own registers. Told where the slice lies, the
  * compiler reads it as shared memory.
  */
-#if WPL_ON_GPU
-#define WPL_ASSUME_SHARED(address) __builtin_assume(__isShared(address))
-#else
-#define WPL_ASSUME_SHARED(address) (void)(address)
-#endif
 #define WPL_STAGE_ENTRY(name)                                                                      \
 	WPL_DP_CALL void wpl_##name##_entry(struct wpl_ctx ctx)                                    \
 	{                                                                                          \

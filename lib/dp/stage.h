@@ -25,16 +25,18 @@
 struct wpl_ctx {
 	const struct wpl_frame *frame;
 	const struct wpl_lane_view *lane;
-	struct wpl_generation *generation;
+	WPL_FAR(struct wpl_generation) generation;
 	struct wpl_slice *slice; /* NULL inside a job */
-	const struct wpl_stage *stage;
+	WPL_FAR(const struct wpl_stage) stage;
 	uint32_t stage_index;
 	uint32_t copy; /* of the counters, that this team adds to */
 };
 
 WPL_DP const void *wpl_image(const struct wpl_ctx *ctx)
 {
-	return ctx->stage->image;
+	WPL_FAR(const void) image = ctx->stage->image;
+
+	return image;
 }
 
 WPL_DP void *wpl_lane_state(const struct wpl_ctx *ctx)

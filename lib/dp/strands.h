@@ -38,7 +38,7 @@ WPL_DP bool wpl_job_run(const struct wpl_ctx *ctx, struct wpl_job *job)
 
 WPL_DP void wpl_job_free(struct wpl_job *job)
 {
-	wpl_release(); /* wpl_job_take() may then hand it out */
+	wpl_release_only(); /* wpl_job_take() may then hand it out */
 	wpl_store(&job->state, WPL_JOB_FREE);
 }
 
@@ -48,7 +48,7 @@ WPL_DP void wpl_ready_push(const struct wpl_ctx *ctx, uint32_t id)
 	struct wpl_lane_state *state = ctx->lane->state;
 	uint32_t cell = wpl_fetch_add(&state->ready_tail.value, 1) & (ctx->frame->n_jobs - 1);
 
-	wpl_release(); /* the acquire in wpl_jobs_work() then sees the job */
+	wpl_release_only(); /* the acquire in wpl_jobs_work() then sees the job */
 	while (!wpl_compare_swap(&ctx->lane->ready[cell], 0, id + 1))
 		wpl_pause();
 	wpl_fetch_add(&state->ready_count.value, 1);
@@ -84,7 +84,7 @@ WPL_DP uint32_t wpl_job_end(const struct wpl_ctx *ctx, uint32_t id)
 	struct wpl_job *job = &ctx->lane->jobs[id];
 	uint32_t next;
 
-	wpl_release(); /* for the strand's next job, and for whoever awaits this one */
+	wpl_release_only(); /* for the strand's next job, and for whoever awaits this one */
 	next = wpl_load(&job->next);
 	if (!next && !wpl_compare_swap(&ctx->lane->strands[job->pkt.strand].tail, id + 1, 0))
 		while (!(next = wpl_load(&job->next)))
@@ -103,9 +103,12 @@ WPL_DP uint32_t wpl_job_end(const struct wpl_ctx *ctx, uint32_t id)
 WPL_DP_CALL bool wpl_jobs_work(const struct wpl_frame *frame, const struct wpl_lane_view *lane,
                                uint32_t copy)
 {
-	struct wpl_ctx ctx = {frame, lane, NULL, NULL, NULL, 0, copy};
+	WPL_ASSUME_SHARED(lane);
+	/* A kernel's argument lies in the window of global memory. */
+	WPL_FAR(const struct wpl_frame) far = frame;
+	struct wpl_ctx ctx = {far, lane, NULL, NULL, NULL, 0, copy};
 	bool leader = wpl_group_rank() == 0;
-	uint32_t id = wpl_group_from(leader ? wpl_ready_pop(&ctx) : 0, 0);
+	uint32_t id = wpl_group_agree(leader ? wpl_ready_pop(&ctx) : 0);
 
 	if (id == WPL_NONE)
 		return false;
@@ -126,10 +129,11 @@ WPL_DP_CALL bool wpl_jobs_work(const struct wpl_frame *frame, const struct wpl_l
 			                began);
 		if (!finished)
 			break;
-		id = wpl_group_from(leader ? wpl_job_end(&ctx, id) : 0, 0);
+		id = wpl_group_agree(leader ? wpl_job_end(&ctx, id) : 0);
 	}
 	if (leader && id != WPL_NONE)
 		wpl_ready_push(&ctx, id);
+	wpl_group_rejoin();
 	return true;
 }
 
@@ -201,15 +205,15 @@ WPL_DP void wpl_jobs_help(const struct wpl_ctx *ctx, uint64_t until)
 	              (pkt->flags & WPL_PKT_AWAITS);
 	const uint32_t *backlog = &ctx->lane->state->backlog.value;
 
-	while (wpl_group_ballot(awaits &&
-	                        wpl_load(&ctx->lane->jobs[pkt->job].state) != WPL_JOB_DONE &&
-	                        (ctx->frame->ordered || wpl_clock_ns() < until)))
-		if (!wpl_jobs_work(ctx->frame, ctx->lane, ctx->copy))
+	while (wpl_group_agree(wpl_group_ballot(
+		awaits && wpl_load(&ctx->lane->jobs[pkt->job].state) != WPL_JOB_DONE &&
+		(ctx->frame->ordered || wpl_clock_ns() < until))))
+		if (!wpl_group_agree(wpl_jobs_work(ctx->frame, ctx->lane, ctx->copy)))
 			wpl_pause();
 	while (!ctx->frame->ordered &&
-	       wpl_group_ballot(wpl_load(backlog) > ctx->frame->n_jobs / 4 &&
-	                        wpl_clock_ns() < until + WPL_PACE_NS) &&
-	       wpl_jobs_work(ctx->frame, ctx->lane, ctx->copy))
+	       wpl_group_agree(wpl_load(backlog) > ctx->frame->n_jobs / 4 &&
+	                       wpl_clock_ns() < until + WPL_PACE_NS) &&
+	       wpl_group_agree(wpl_jobs_work(ctx->frame, ctx->lane, ctx->copy)))
 		continue;
 }
 

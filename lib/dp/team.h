@@ -27,6 +27,32 @@
 #define WPL_DP_CALL WPL_DP_COLD
 #define WPL_TEAM WPL_SLICE
 #define WPL_GROUP 32u
+#define WPL_ROLLED _Pragma("unroll 1")
+#define WPL_FAR(type) wpl_far<type>
+#define WPL_ASSUME_SHARED(address) __builtin_assume(__isShared(address))
+
+template <typename T> struct wpl_far {
+	T *pointer;
+
+	wpl_far() = default;
+
+	__host__ __device__ wpl_far(T *to) : pointer(to)
+	{
+	}
+
+	__device__ __forceinline__ operator T *() const
+	{
+		size_t global;
+
+		asm("cvta.to.global.u64 %0, %1;" : "=l"(global) : "l"(pointer));
+		return (T *)__cvta_global_to_generic(global);
+	}
+
+	__device__ __forceinline__ T *operator->() const
+	{
+		return *this;
+	}
+};
 
 WPL_DP uint32_t wpl_rank(void)
 {
@@ -53,11 +79,32 @@ WPL_DP uint32_t wpl_group_from(uint32_t value, uint32_t rank)
 	return __shfl_sync(~0u, value, rank);
 }
 
+/* Only after an aligned instruction does the compiler count on the warp being whole again. */
+WPL_DP void wpl_group_rejoin(void)
+{
+	asm volatile("bar.sync %0, 32;" : : "r"(1 + threadIdx.x / 32) : "memory");
+}
+
 WPL_DP uint32_t wpl_group_sum(uint32_t value)
 {
+#if __CUDA_ARCH__ >= 800
+	return __reduce_add_sync(~0u, value);
+#else
 	for (uint32_t step = WPL_GROUP / 2; step; step /= 2)
 		value += __shfl_xor_sync(~0u, value, step);
 	return value;
+#endif
+}
+
+WPL_DP uint32_t wpl_group_least(uint32_t value)
+{
+#if __CUDA_ARCH__ >= 800
+	return __reduce_min_sync(~0u, value);
+#else
+	for (uint32_t step = WPL_GROUP / 2; step; step /= 2)
+		value = min(value, __shfl_xor_sync(~0u, value, step));
+	return value;
+#endif
 }
 
 WPL_DP uint32_t wpl_group_ballot(bool mine)
@@ -99,6 +146,12 @@ WPL_DP uint64_t wpl_clock_ns(void)
 #define WPL_DP_CALL static __attribute__((unused))
 #define WPL_TEAM 1u
 #define WPL_GROUP 1u
+/* Before a loop that the GPU must not unroll. */
+#define WPL_ROLLED
+/* A field that points to device or host memory: never to a stack or to shared memory. */
+#define WPL_FAR(type) type * /* NOLINT(bugprone-macro-parentheses) */
+/* The GPU may read what lies there as shared memory. */
+#define WPL_ASSUME_SHARED(address) (void)(address)
 
 /* This thread's number in its team. */
 WPL_DP uint32_t wpl_rank(void)
@@ -125,6 +178,17 @@ WPL_DP void wpl_group_sync(void)
 WPL_DP uint32_t wpl_group_from(uint32_t value, uint32_t rank)
 {
 	(void)rank;
+	return value;
+}
+
+/* The same barrier, after one thread has waited or looped on atomics by itself. */
+WPL_DP void wpl_group_rejoin(void)
+{
+}
+
+/* The whole group calls it, and gets the least value. */
+WPL_DP uint32_t wpl_group_least(uint32_t value)
+{
 	return value;
 }
 
@@ -180,6 +244,19 @@ WPL_DP uint64_t wpl_clock_ns(void)
 WPL_DP uint32_t wpl_group_rank(void)
 {
 	return wpl_rank() % WPL_GROUP;
+}
+
+/* The same as wpl_group_rejoin(), and all get the first thread's value. */
+WPL_DP uint32_t wpl_group_agree(uint32_t value)
+{
+	wpl_group_rejoin();
+	return wpl_group_from(value, 0);
+}
+
+/* The whole group calls it, and gets its own number in the team. */
+WPL_DP uint32_t wpl_group_number(void)
+{
+	return wpl_group_from(wpl_rank() / WPL_GROUP, 0);
 }
 
 WPL_DP uint32_t wpl_min(uint32_t a, uint32_t b)

@@ -94,7 +94,7 @@ wpl_literals_sift_avx2(const struct wpl_literal_search *search, struct wpl_liter
 			break;
 	}
 	cursor->base = base;
-	cursor->candidates[0] = found;
+	cursor->candidates = found;
 }
 
 #endif

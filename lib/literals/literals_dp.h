@@ -15,95 +15,78 @@
 #ifndef WPL_LITERALS_DP_H
 #define WPL_LITERALS_DP_H
 
+#include "dp/atomic.h"
 #include "literals_avx2.h"
 #include "literals_match.h"
 
 #define WPL_LITERALS_BATCH 128u
 
-struct wpl_literal_scan {
-	struct wpl_literal_search search;
+struct wpl_literal_batch {
 	uint32_t count;
+	uint32_t below; /* ids from here on are left to the next pass */
 	/* In no order, and dealt out among the group's threads. */
 	uint32_t ids[WPL_LITERALS_BATCH / WPL_GROUP];
 };
 
-WPL_DP uint32_t wpl_literals_group_min(uint32_t value)
-{
-	for (uint32_t step = WPL_GROUP / 2; step; step /= 2)
-		value = wpl_min(value, wpl_group_from(value, wpl_group_rank() ^ step));
-	return value;
-}
+struct wpl_literal_scan {
+	struct wpl_literal_search search;
+	struct wpl_literal_batch batch;
+};
 
-/* The places in scan->ids that this thread has filled. */
-WPL_DP uint32_t wpl_literals_own(const struct wpl_literal_scan *scan)
+/* The places in batch->ids to look at. A warp has all in registers, with WPL_NONE where unused. */
+WPL_DP uint32_t wpl_literals_places(const struct wpl_literal_batch *batch)
 {
-	return (scan->count + WPL_GROUP - 1 - wpl_group_rank()) / WPL_GROUP;
+	return WPL_GROUP > 1 ? WPL_LITERALS_BATCH / WPL_GROUP : batch->count;
 }
 
 /* Add an id to the batch. If that is full, its highest id is left to the next pass. */
-WPL_DP void wpl_literals_keep(struct wpl_literal_scan *scan, uint32_t id)
+WPL_DP void wpl_literals_keep(struct wpl_literal_batch *batch, uint32_t id)
 {
-	uint32_t own = wpl_literals_own(scan);
-	uint32_t highest = id;
-	bool known = id >= scan->search.below;
+	uint32_t places = wpl_literals_places(batch), highest = id;
+	bool known = id >= batch->below;
 
-	for (uint32_t i = 0; i < own; i++) {
-		known |= scan->ids[i] == id;
-		highest = wpl_max(highest, scan->ids[i]);
+	for (uint32_t i = 0; i < places; i++) {
+		known |= batch->ids[i] == id;
+		highest = wpl_max(highest, batch->ids[i]);
 	}
 	if (wpl_group_ballot(known))
 		return;
-	if (scan->count < WPL_LITERALS_BATCH) {
-		if (scan->count % WPL_GROUP == wpl_group_rank())
-			scan->ids[own] = id;
-		scan->count++;
+	if (batch->count < WPL_LITERALS_BATCH) {
+		batch->count++;
+		for (uint32_t i = 0; i < wpl_literals_places(batch); i++)
+			if (i * WPL_GROUP + wpl_group_rank() == batch->count - 1)
+				batch->ids[i] = id;
 		return;
 	}
-	highest = ~wpl_literals_group_min(~highest);
-	scan->search.below = highest;
-	for (uint32_t i = 0; i < own; i++)
-		if (scan->ids[i] == highest)
-			scan->ids[i] = id;
+	batch->below = ~wpl_group_least(~highest);
+	for (uint32_t i = 0; i < places; i++)
+		if (batch->ids[i] == batch->below)
+			batch->ids[i] = id;
 }
 
 /* Each thread verifies its own candidates; the group gathers what they find. */
-WPL_DP void wpl_literals_settle(struct wpl_literal_scan *scan,
+WPL_DP void wpl_literals_settle(struct wpl_literal_batch *batch,
                                 const struct wpl_literal_search *search,
                                 struct wpl_literal_cursor *cursor)
 {
 	for (;;) {
 		uint32_t mine = wpl_literals_find(search, cursor);
-		uint32_t finders = wpl_group_ballot(mine != WPL_NONE);
+		uint32_t id = wpl_group_least(mine);
 
-		if (!finders)
+		if (id == WPL_NONE)
 			return;
-		while (finders) {
-			uint32_t id = wpl_group_from(mine, wpl_lowest_bit(finders));
-
-			wpl_literals_keep(scan, id);
-			finders &= ~wpl_group_ballot(mine == id);
-		}
+		do {
+			wpl_literals_keep(batch, id);
+			id = wpl_group_least(mine > id ? mine : WPL_NONE);
+		} while (id != WPL_NONE);
 	}
 }
 
-/* Ask for a line of the buffer in each thread, so that later steps find it near. */
-WPL_DP void wpl_literals_prefetch(const struct wpl_literal_search *search, uint32_t at)
-{
-#if WPL_ON_GPU
-	at += 32 * wpl_group_rank();
-	if (at < search->len)
-		asm volatile("prefetch.L1 [%0];" ::"l"(search->data + at));
-#else
-	(void)search;
-	(void)at;
-#endif
-}
-
-/* Sift the rows from `base` on, which counts from the first step. Returns where the next begin. */
-WPL_DP uint32_t wpl_literals_sift_rows(const struct wpl_literal_search *search,
-                                       const struct wpl_literal_set *header,
-                                       struct wpl_literal_cursor *cursor, uint32_t base,
-                                       uint32_t end)
+/* Sift a row from `base` on, which counts from the first step. Returns where the next begins. */
+WPL_DP uint32_t wpl_literals_sift_row(const struct wpl_literal_search *search,
+                                      const struct wpl_literal_set *header,
+                                      struct wpl_literal_cursor *cursor, uint32_t base,
+                                      uint32_t end)
 {
 	uint32_t skew = wpl_literals_skew(search);
 
@@ -112,45 +95,42 @@ WPL_DP uint32_t wpl_literals_sift_rows(const struct wpl_literal_search *search,
 	if (__builtin_cpu_supports("avx2")) {
 		wpl_literals_sift_avx2(search, cursor, end);
 		base = cursor->base;
-		if (cursor->candidates[0] || base >= end)
+		if (cursor->candidates || base >= end)
 			return base + WPL_LITERALS_ROW;
 	}
 #endif
-	if (WPL_LITERALS_ROWS == 1 || end + skew - base <= WPL_LITERALS_ROW) {
-		wpl_literals_sift(search, header, cursor, 1, end);
-		return base + WPL_LITERALS_ROW;
-	}
-	base += WPL_LITERALS_ROWS * WPL_LITERALS_ROW;
-	wpl_literals_prefetch(search, base);
-	wpl_literals_sift(search, header, cursor, WPL_LITERALS_ROWS, end);
-	return base;
+	if (WPL_ON_GPU && cursor->base + 2 * WPL_LITERALS_ROW < end)
+		wpl_prefetch_near(search->data + (cursor->base + 2 * WPL_LITERALS_ROW));
+	if (cursor->base + skew < end + skew)
+		cursor->candidates = wpl_literals_sift(search, header, cursor->base);
+	return base + WPL_LITERALS_ROW;
 }
 
-/* Collect the lowest ids from search.from on. */
-WPL_DP_CALL void wpl_literals_pass(struct wpl_literal_scan *scan)
+/* The lowest ids from search.from on. */
+WPL_DP_CALL struct wpl_literal_batch wpl_literals_pass(struct wpl_literal_search search)
 {
-	scan->count = 0;
-	scan->search.below = WPL_NONE;
-
-	struct wpl_literal_search search = scan->search;
-
-	wpl_literals_prefetch(&search, 0);
-
-	const struct wpl_literal_set set = *search.set;
-	struct wpl_literal_cursor cursor = {0, {0}, 0, 0, 0, 0, WPL_NONE};
+	const struct wpl_literal_set *header = search.set, set = *header;
+	struct wpl_literal_cursor cursor = {0, 0, 0, 0, 0, 0, WPL_NONE};
+	struct wpl_literal_batch batch;
 	uint32_t end = search.len;
 
+	batch.count = 0;
+	batch.below = WPL_NONE;
+	for (uint32_t i = 0; i < wpl_literals_places(&batch); i++)
+		batch.ids[i] = WPL_NONE;
 	if (!end || !set.count || search.offset > set.last)
-		return;
+		return batch;
 	if (set.last - search.offset < end)
 		end = set.last - search.offset + 1;
+	WPL_ROLLED
 	for (uint32_t base = 0; base < end + wpl_literals_skew(&search);) {
-		base = wpl_literals_sift_rows(&search, &set, &cursor, base, end);
-		if (WPL_LIKELY(!wpl_group_ballot(wpl_literals_has_candidates(&cursor))))
+		base = wpl_literals_sift_row(&search, &set, &cursor, base, end);
+		if (WPL_LIKELY(!wpl_group_ballot(cursor.candidates != 0)))
 			continue;
-		wpl_literals_settle(scan, &search, &cursor);
-		search.below = scan->search.below;
+		search.below = batch.below;
+		wpl_literals_settle(&batch, &search, &cursor);
 	}
+	return batch;
 }
 
 /*
@@ -166,31 +146,30 @@ WPL_DP void wpl_literals_begin(struct wpl_literal_scan *scan, const struct wpl_l
 	scan->search.len = len;
 	scan->search.offset = offset;
 	scan->search.from = 0;
-	scan->search.below = 0;
-	scan->count = 0;
+	scan->search.below = WPL_NONE;
+	scan->batch = wpl_literals_pass(scan->search);
 }
 
 /* The next id, the same in every thread, or WPL_NONE. */
 WPL_DP uint32_t wpl_literals_next(struct wpl_literal_scan *scan)
 {
-	for (;;) {
+	while (wpl_group_ballot(scan->batch.count)) {
 		uint32_t lowest = WPL_NONE;
 
-		if (scan->count) {
-			for (uint32_t i = 0; i < wpl_literals_own(scan); i++)
-				if (scan->ids[i] >= scan->search.from)
-					lowest = wpl_min(lowest, scan->ids[i]);
-			lowest = wpl_literals_group_min(lowest);
-		}
+		for (uint32_t i = 0; i < wpl_literals_places(&scan->batch); i++)
+			if (scan->batch.ids[i] >= scan->search.from)
+				lowest = wpl_min(lowest, scan->batch.ids[i]);
+		lowest = wpl_group_least(lowest);
 		if (lowest != WPL_NONE) {
 			scan->search.from = lowest + 1;
 			return lowest;
 		}
-		if (scan->search.below == WPL_NONE)
-			return WPL_NONE;
-		scan->search.from = scan->search.below;
-		wpl_literals_pass(scan);
+		if (WPL_LIKELY(!wpl_group_ballot(scan->batch.below != WPL_NONE)))
+			break;
+		scan->search.from = scan->batch.below;
+		scan->batch = wpl_literals_pass(scan->search);
 	}
+	return WPL_NONE;
 }
 
 #endif

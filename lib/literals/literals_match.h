@@ -11,18 +11,15 @@
 /* A row is a step for each thread of the group. */
 #define WPL_LITERALS_ROW (WPL_GROUP * WPL_LITERALS_STEP)
 
-/* On the GPU a read takes about a microsecond, so those of several rows are made together. */
 #if WPL_ON_GPU
-#define WPL_LITERALS_ROWS 4u
 #define WPL_LITERALS_UNROLL _Pragma("unroll")
 #else
-#define WPL_LITERALS_ROWS 1u
 #define WPL_LITERALS_UNROLL _Pragma("GCC unroll 8")
 #endif
 
 struct wpl_literal_search {
-	const struct wpl_literal_set *set;
-	const uint8_t *data;
+	WPL_FAR(const struct wpl_literal_set) set;
+	WPL_FAR(const uint8_t) data;
 	uint32_t len;
 	uint32_t offset;
 	uint32_t from; /* ids outside [from, below) are not wanted */
@@ -30,10 +27,8 @@ struct wpl_literal_search {
 };
 
 struct wpl_literal_cursor {
-	uint32_t base; /* of its step in the first row; the very first may wrap below 0 */
-	/* Bit 8 w + i: a key of 2^w bytes may start i bytes into the step. One word for each row.
-	 */
-	uint32_t candidates[WPL_LITERALS_ROWS];
+	uint32_t base;       /* of its step; the very first may wrap below 0 */
+	uint32_t candidates; /* bit 8 w + i: a key of 2^w bytes may start i bytes into the step */
 	/* The candidate in hand, and what is left of its bucket. */
 	uint32_t at;
 	uint32_t hash;
@@ -76,7 +71,7 @@ WPL_DP uint64_t wpl_literals_window(const struct wpl_literal_search *search, uin
 /* On the GPU, steps start at aligned addresses: this far before the buffer. */
 WPL_DP uint32_t wpl_literals_skew(const struct wpl_literal_search *search)
 {
-	return WPL_ON_GPU ? (uint32_t)((uintptr_t)search->data % 8) : 0;
+	return WPL_ON_GPU ? (uint32_t)((uintptr_t)(search->data + 0) % 8) : 0;
 }
 
 /* The window at the start of a step, without a branch on the GPU. The buffer is not empty. */
@@ -155,57 +150,23 @@ WPL_DP uint32_t wpl_literals_short_candidates(const struct wpl_literal_set *head
 	return positions * ((header->key_widths & 1) | (header->key_widths & 2) << 7);
 }
 
-/*
- * Find the candidates of `rows` steps, a row apart, that start before `end`. `rows` is a constant,
- * and `header` a copy that stays in registers.
- */
-WPL_DP void wpl_literals_sift(const struct wpl_literal_search *search,
-                              const struct wpl_literal_set *header,
-                              struct wpl_literal_cursor *cursor, uint32_t rows, uint32_t end)
+/* The candidates of the step at `base`. `header` is a copy that stays in registers. */
+WPL_DP uint32_t wpl_literals_sift(const struct wpl_literal_search *search,
+                                  const struct wpl_literal_set *header, uint32_t base)
 {
 	const uint32_t *filter = (const uint32_t *)wpl_literals_table(search->set, header->filter);
-	uint32_t skew = wpl_literals_skew(search);
+	uint32_t skew = wpl_literals_skew(search), candidates = 0;
 	/* Of the step's first byte that is in the buffer. */
-	uint32_t first = wpl_max(cursor->base + skew, skew) - skew;
-	uint64_t low[WPL_LITERALS_ROWS];
-	uint64_t high[WPL_LITERALS_ROWS];
+	uint32_t offset = search->offset + wpl_max(base + skew, skew) - skew;
+	uint64_t low = wpl_literals_step(search, base), high = wpl_literals_step(search, base + 8);
 
-	WPL_LITERALS_UNROLL
-	for (uint32_t row = 0; row < rows; row++) {
-		low[row] = wpl_literals_step(search, cursor->base + row * WPL_LITERALS_ROW);
-		high[row] = wpl_literals_step(search, cursor->base + row * WPL_LITERALS_ROW + 8);
-	}
-	if (header->key_widths & (4 | 8)) {
-		WPL_LITERALS_UNROLL
-		for (uint32_t row = 0; row < rows; row++)
-			cursor->candidates[row] = wpl_literals_sift_long(
-				filter, header->filter_shift, low[row], high[row]);
-	}
-	if (wpl_literals_has_short(header, search->offset + first)) {
-		WPL_LITERALS_UNROLL
-		for (uint32_t row = 0; row < rows; row++) {
-			uint32_t offset = search->offset +
-			                  (row ? cursor->base + row * WPL_LITERALS_ROW : first);
-			const uint32_t *pairs = wpl_literals_pairs(search->set, header, offset);
-
-			cursor->candidates[row] |= wpl_literals_short_candidates(
-				header, wpl_literals_sift_short(pairs, low[row], high[row]));
-		}
-	}
-	WPL_LITERALS_UNROLL
-	for (uint32_t row = 0; row < rows; row++)
-		if (cursor->base + skew + row * WPL_LITERALS_ROW >= end + skew)
-			cursor->candidates[row] = 0;
-}
-
-WPL_DP bool wpl_literals_has_candidates(const struct wpl_literal_cursor *cursor)
-{
-	uint32_t any = 0;
-
-	WPL_LITERALS_UNROLL
-	for (uint32_t row = 0; row < WPL_LITERALS_ROWS; row++)
-		any |= cursor->candidates[row];
-	return any;
+	if (header->key_widths & (4 | 8))
+		candidates = wpl_literals_sift_long(filter, header->filter_shift, low, high);
+	if (wpl_literals_has_short(header, offset))
+		candidates |= wpl_literals_short_candidates(
+			header, wpl_literals_sift_short(
+					wpl_literals_pairs(search->set, header, offset), low, high));
+	return candidates;
 }
 
 /* 'A' to 'Z' become lower case, in all 8 bytes. */
@@ -227,6 +188,7 @@ WPL_DP bool wpl_literals_verify(const struct wpl_literal_search *search,
 
 	if (at < entry->key_at || at >= search->len || entry->len > search->len - start)
 		return false;
+WPL_ROLLED
 	for (uint32_t done = 0; done < entry->len; done += 8) {
 		uint64_t window = wpl_literals_window(search, start + done);
 		uint32_t beyond = 8 - wpl_min(entry->len - done, 8);
@@ -244,19 +206,9 @@ WPL_DP void wpl_literals_take_candidate(const struct wpl_literal_search *search,
 {
 	const struct wpl_literal_set *set = search->set;
 	const uint32_t *bucket = (const uint32_t *)wpl_literals_table(set, set->buckets);
+	uint32_t bit = wpl_lowest_bit(cursor->candidates);
 
-	/* The rows move up, since registers cannot be indexed. */
-	while (!cursor->candidates[0]) {
-		WPL_LITERALS_UNROLL
-		for (uint32_t row = 1; row < WPL_LITERALS_ROWS; row++)
-			cursor->candidates[row - 1] = cursor->candidates[row];
-		cursor->candidates[WPL_LITERALS_ROWS - 1] = 0;
-		cursor->base += WPL_LITERALS_ROW;
-	}
-
-	uint32_t bit = wpl_lowest_bit(cursor->candidates[0]);
-
-	cursor->candidates[0] &= cursor->candidates[0] - 1;
+	cursor->candidates &= cursor->candidates - 1;
 	cursor->at = cursor->base + bit % 8;
 	cursor->hash = wpl_literal_hash(wpl_literals_window(search, cursor->at), 1u << bit / 8);
 	bucket += cursor->hash >> set->bucket_shift;
@@ -272,7 +224,7 @@ WPL_DP uint32_t wpl_literals_find(const struct wpl_literal_search *search,
 		(const struct wpl_literal_entry *)wpl_literals_table(search->set,
 	                                                             search->set->entries);
 
-	while (cursor->entry < cursor->entries_end || wpl_literals_has_candidates(cursor)) {
+	while (cursor->entry < cursor->entries_end || cursor->candidates) {
 		if (cursor->entry == cursor->entries_end)
 			wpl_literals_take_candidate(search, cursor);
 		if (cursor->entry == cursor->entries_end)

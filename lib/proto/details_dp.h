@@ -12,17 +12,18 @@ WPL_DP void wpl_details_messages(const struct wpl_parser *p, const struct wpl_me
 {
 	const struct wpl_proto_flow *flow = &p->flow;
 	const struct wpl_unit *unit = &p->unit;
-	bool server = unit->message ? unit->direction : p->in.direction != flow->reversed;
+	const struct wpl_message *last = unit->message;
+	bool server = last ? unit->direction : p->in.direction != flow->reversed;
 
 	messages[0] = wpl_message_at(p, flow->sides[0].message);
 	messages[1] = wpl_message_at(p, flow->sides[1].message);
 	if (flow->proto == WPL_PROTO_DNS) {
-		messages[0] = unit->message;
+		messages[0] = last;
 		messages[1] = NULL;
 	} else if (flow->proto == WPL_PROTO_SMTP) {
 		messages[0] = NULL;
 	} else if (flow->proto == WPL_PROTO_HTTP && !server) {
-		messages[0] = unit->message ? unit->message
+		messages[0] = last ? last
 		              : messages[0] ? messages[0]
 		                            : wpl_message_at(p, flow->newest);
 		messages[1] = NULL;

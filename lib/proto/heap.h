@@ -55,6 +55,11 @@ WPL_DP uint8_t *wpl_block(const struct wpl_parser *p, uint32_t handle)
 	return p->heap + (size_t)(handle / WPL_HEAP_SIZES) * WPL_HEAP_UNIT;
 }
 
+WPL_DP struct wpl_heap *wpl_heap_of(const struct wpl_parser *p)
+{
+	return (struct wpl_heap *)wpl_block(p, 0);
+}
+
 WPL_DP uint32_t wpl_block_room(uint32_t handle)
 {
 	return handle ? (WPL_HEAP_UNIT << handle % WPL_HEAP_SIZES) - WPL_HEAP_SLACK : 0;
@@ -77,7 +82,7 @@ WPL_DP uint64_t *wpl_heap_stack(const struct wpl_parser *p, uint32_t size, uint3
 {
 	uint32_t row = (p->shard / WPL_GROUP + rows) % WPL_HEAP_ROWS;
 
-	return &((struct wpl_heap *)p->heap)
+	return &wpl_heap_of(p)
 	                ->stacks[size][row * WPL_GROUP + (p->shard + places) % WPL_GROUP];
 }
 
@@ -126,7 +131,7 @@ WPL_DP uint32_t wpl_heap_reach(const struct wpl_parser *p, uint32_t size)
 
 WPL_DP uint32_t wpl_heap_cut(const struct wpl_parser *p, uint32_t size)
 {
-	uint32_t *cut = &((struct wpl_heap *)p->heap)->cut;
+	uint32_t *cut = &wpl_heap_of(p)->cut;
 	uint32_t units = wpl_heap_reach(p, size), handle = 0;
 
 	/* Two who race for the very end may both lose it. */
@@ -154,7 +159,7 @@ WPL_DP void wpl_heap_dissolve(const struct wpl_parser *p, uint32_t handle)
 {
 	uint32_t at = handle / WPL_HEAP_SIZES, end = at + (1u << handle % WPL_HEAP_SIZES);
 
-	wpl_fetch_add(&((struct wpl_heap *)p->heap)->loose, end - at);
+	wpl_fetch_add(&wpl_heap_of(p)->loose, end - at);
 	wpl_release(); /* as in wpl_block_free(), for wpl_heap_claim() */
 	for (; at < end; at = (at | 31) + 1)
 		wpl_fetch_or(&wpl_heap_bitmap(p)[at / 32], wpl_heap_bits(at, end - at));
@@ -181,7 +186,7 @@ WPL_DP bool wpl_heap_has_run(const uint32_t *words, uint32_t n_words, uint32_t s
 WPL_DP uint32_t wpl_heap_claim(const struct wpl_parser *p, uint32_t first_word, uint32_t n_words,
                                uint32_t size)
 {
-	struct wpl_heap *heap = (struct wpl_heap *)p->heap;
+	struct wpl_heap *heap = wpl_heap_of(p);
 	uint32_t *words = wpl_heap_bitmap(p) + first_word, at = 0;
 
 	for (uint32_t done = 0; done < n_words;) {
@@ -210,7 +215,7 @@ WPL_DP_COLD uint32_t wpl_heap_gather(const struct wpl_parser *p, uint32_t size, 
 		 first = near / 32 / n_words;
 	const uint32_t *bitmap = wpl_heap_bitmap(p);
 
-	if (wpl_group_from(wpl_load(&((struct wpl_heap *)p->heap)->loose), 0) < 1u << size)
+	if (wpl_group_from(wpl_load(&wpl_heap_of(p)->loose), 0) < 1u << size)
 		return 0;
 	most = wpl_min(most, places);
 	for (uint32_t found = 0; found < most && !handle; found++) {
@@ -228,7 +233,7 @@ WPL_DP_COLD uint32_t wpl_heap_gather(const struct wpl_parser *p, uint32_t size, 
 /* A block made of free ones of other sizes, the largest first; or 0. */
 WPL_DP_COLD uint32_t wpl_heap_recast(const struct wpl_parser *p, uint32_t size)
 {
-	uint32_t hand = wpl_group_from(wpl_load(&((struct wpl_heap *)p->heap)->hand), 0);
+	uint32_t hand = wpl_group_from(wpl_load(&wpl_heap_of(p)->hand), 0);
 	uint32_t handle = wpl_heap_gather(p, size, hand, WPL_HEAP_NEARBY),
 		 left = WPL_HEAP_MOST_DISSOLVED;
 
@@ -258,11 +263,11 @@ WPL_DP_COLD uint32_t wpl_heap_recast(const struct wpl_parser *p, uint32_t size)
 	return handle;
 }
 
-/* A block with this much room at least. 0, and noted as a problem, if the heap is full. */
-WPL_DP_CALL uint32_t wpl_block_take(struct wpl_parser *p, uint32_t bytes)
+WPL_DP_CALL uint32_t wpl_block_find(struct wpl_parser *p, uint32_t bytes)
 {
 	uint32_t least = 0, handle = 0;
 
+WPL_ROLLED
 	while ((WPL_HEAP_UNIT << least) < bytes + WPL_HEAP_SLACK)
 		least++;
 	for (uint32_t rows = 0; rows < WPL_HEAP_ROWS && least < WPL_HEAP_SIZES && !handle; rows++) {
@@ -275,31 +280,41 @@ WPL_DP_CALL uint32_t wpl_block_take(struct wpl_parser *p, uint32_t bytes)
 	if (!handle)
 		p->problems |= WPL_PROTO_NO_MEMORY;
 	wpl_heap_allow(wpl_block(p, handle), wpl_block_room(handle));
-	wpl_group_sync();
 	return handle;
 }
 
-/* Free the block, if there is one, and forget it. */
-WPL_DP_CALL void wpl_block_free(const struct wpl_parser *p, uint32_t *owned)
+/* A block with this much room at least. 0, and noted as a problem, if the heap is full. */
+WPL_DP uint32_t wpl_block_take(struct wpl_parser *p, uint32_t bytes)
 {
-	uint32_t handle = *owned;
-	uint64_t *stack, head;
+	return wpl_group_agree(wpl_block_find(p, bytes));
+}
 
-	if (!handle)
-		return;
+WPL_DP_CALL void wpl_block_give(const struct wpl_parser *p, uint32_t handle)
+{
+	uint64_t *stack = wpl_heap_stack(p, handle % WPL_HEAP_SIZES, 0, 0), head;
+
 	wpl_group_sync();
-	*owned = 0;
-	stack = wpl_heap_stack(p, handle % WPL_HEAP_SIZES, 0, 0);
 	if (wpl_group_rank() == 0) {
 		wpl_heap_forbid(wpl_block(p, handle), wpl_block_room(handle));
 		do {
 			head = wpl_load64(stack);
 			wpl_store(wpl_block_link(p, handle), (uint32_t)head);
-			wpl_release(); /* wpl_heap_pop() then sees the link, and our use has ended
-			                */
+			/* wpl_heap_pop() then sees the link, and our use has ended. */
+			wpl_release_only();
 		} while (!wpl_compare_swap64(stack, head, wpl_stack_head(head, handle)));
 	}
-	wpl_group_sync();
+}
+
+/* Free the block, if there is one, and forget it. */
+WPL_DP void wpl_block_free(const struct wpl_parser *p, uint32_t *owned)
+{
+	uint32_t handle = *owned;
+
+	if (!handle)
+		return;
+	wpl_block_give(p, handle);
+	wpl_group_rejoin();
+	*owned = 0;
 }
 
 /* Make room for this many pending bytes in all. */

@@ -8,9 +8,6 @@
  * there. It then starts again where its neighbour ended, until all agree: mostly twice, and at
  * worst once for each thread, which costs what one thread alone would. Sums then place every
  * stretch's output. Literals are written at once, and matches are listed and copied in waves.
- *
- * A load from device memory costs as much as a hundred instructions, so a stretch is held in
- * registers, and the codes in near memory.
  */
 #ifndef WPL_PROTO_INFLATE_WIDE_H
 #define WPL_PROTO_INFLATE_WIDE_H
@@ -21,8 +18,6 @@
 /* The input of one round. */
 #define WPL_WIDE_LEAST_BYTES 224u
 #define WPL_WIDE_MOST_BYTES 1536u
-/* A stretch, and the token that may hang over its end. */
-#define WPL_WIDE_WORDS 8u
 #define WPL_WIDE_MATCHES 896u
 /* A match up to this long is copied by one thread. */
 #define WPL_WIDE_SHORT_MATCH 32u
@@ -53,15 +48,10 @@ struct wpl_wide_inflation {
 WPL_DP void wpl_stretch_walk(const struct wpl_wide_inflation *wide, struct wpl_stretch *stretch,
                              uint32_t limit, bool writes)
 {
-	uint32_t first = stretch->start / 8, used = stretch->start % 8;
-	uint64_t words[WPL_WIDE_WORDS];
-
-	for (uint32_t i = 0, at = first; i < WPL_WIDE_WORDS; i++, at += 8)
-		words[i] = at * 8 < limit + WPL_TOKEN_MAX_BITS ? wpl_eight_at(wide->in + at) : 0;
 	stretch->halted = false;
 	for (stretch->end = stretch->start; stretch->end < limit;) {
 		struct wpl_token token = wpl_token_decode(
-			wide->codes, words[0] >> used | words[1] << 1 << (63 - used));
+			wide->codes, wpl_eight_at(wide->in + stretch->end / 8) >> stretch->end % 8);
 
 		if (token.kind >= WPL_KIND_END) {
 			stretch->halted = true;
@@ -78,16 +68,13 @@ WPL_DP void wpl_stretch_walk(const struct wpl_wide_inflation *wide, struct wpl_s
 		stretch->end += token.bits;
 		stretch->bytes += token.kind ? token.value : 1;
 		stretch->matches += token.kind != 0;
-		used += token.bits;
-		for (uint32_t i = 0; i + 1 < WPL_WIDE_WORDS; i++)
-			words[i] = used >= 64 ? words[i + 1] : words[i];
-		used %= 64;
 	}
 }
 
 /* The sum of this thread's value and those of the threads before it. */
 WPL_DP uint32_t wpl_sum_so_far(uint32_t value)
 {
+WPL_ROLLED
 	for (uint32_t step = 1; step < WPL_GROUP; step *= 2) {
 		uint32_t before = wpl_group_from(value, (wpl_group_rank() - step) % WPL_GROUP);
 
@@ -126,14 +113,14 @@ WPL_DP uint32_t wpl_stretches_settle(const struct wpl_wide_inflation *wide,
 
 WPL_DP void wpl_match_copy_short(uint8_t *to, uint32_t len, uint32_t distance)
 {
-	uint64_t words[WPL_WIDE_SHORT_MATCH / 8];
+	WPL_ROLLED
+	for (uint32_t i = 0; i < len; i += 8) {
+		uint64_t word = wpl_eight_at(to - distance + i);
 
-	for (uint32_t i = 0; i < WPL_WIDE_SHORT_MATCH; i += 8)
-		words[i / 8] = i < len ? wpl_eight_at(to - distance + i) : 0;
-	for (uint32_t i = 0; i < WPL_WIDE_SHORT_MATCH; i += 8)
-		for (uint32_t k = 0; k < 8 && i < len; k++)
+		for (uint32_t k = 0; k < 8; k++)
 			if (i + k < len)
-				to[i + k] = (uint8_t)(words[i / 8] >> 8 * k);
+				to[i + k] = (uint8_t)(word >> 8 * k);
+	}
 }
 
 /* A bit for each thread whose `value`, which grows with the rank, is below this thread's `bound`.
@@ -142,6 +129,7 @@ WPL_DP uint32_t wpl_threads_below(uint32_t value, uint32_t bound)
 {
 	uint32_t count = 0;
 
+WPL_ROLLED
 	for (uint32_t step = WPL_GROUP / 2; step; step /= 2)
 		count += wpl_group_from(value, count + step - 1) < bound ? step : 0;
 	return (1u << count) - 1;

@@ -176,8 +176,7 @@ WPL_DP void wpl_draft_end(const struct wpl_draft *draft, uint32_t tx, uint32_t n
 	wpl_group_sync();
 }
 
-/* Give the flow's blocks back, and start afresh: the next bytes name its protocol. */
-WPL_DP_CALL void wpl_parser_reset(struct wpl_parser *p)
+WPL_DP_CALL void wpl_parser_clear(struct wpl_parser *p)
 {
 	struct wpl_proto_flow *flow = &p->flow;
 
@@ -188,12 +187,20 @@ WPL_DP_CALL void wpl_parser_reset(struct wpl_parser *p)
 		if (request != flow->sides[0].message)
 			wpl_block_free(p, &request);
 	}
+	WPL_ROLLED
 	for (uint32_t i = 0; i < 2; i++) {
 		wpl_block_free(p, &flow->sides[i].pending);
 		wpl_block_free(p, &flow->sides[i].message);
 		wpl_block_free(p, &flow->sides[i].inflater);
 	}
 	memset(flow, 0, sizeof(*flow));
+}
+
+/* Give the flow's blocks back, and start afresh: the next bytes name its protocol. */
+WPL_DP void wpl_parser_reset(struct wpl_parser *p)
+{
+	wpl_parser_clear(p);
+	wpl_group_rejoin();
 }
 
 /* Yield a message, with all its buffers fresh. */
@@ -227,6 +234,13 @@ WPL_DP enum wpl_parsed wpl_yield_end(struct wpl_parser *p, const struct wpl_prot
 	return WPL_PARSED_UNIT;
 }
 
+WPL_DP const uint8_t *wpl_unit_bytes(const struct wpl_unit *unit)
+{
+	const struct wpl_message *message = unit->message;
+
+	return (const uint8_t *)message;
+}
+
 WPL_DP struct wpl_bytes wpl_unit_span(const struct wpl_unit *unit, struct wpl_span span,
                                       uint32_t next)
 {
@@ -235,7 +249,7 @@ WPL_DP struct wpl_bytes wpl_unit_span(const struct wpl_unit *unit, struct wpl_sp
 	if (span.at & WPL_SPAN_IN_BODY)
 		bytes.data = unit->body + (span.at & ~WPL_SPAN_IN_BODY);
 	else if (span.at)
-		bytes.data = (const uint8_t *)unit->message + span.at;
+		bytes.data = wpl_unit_bytes(unit) + span.at;
 	return bytes;
 }
 
@@ -245,7 +259,7 @@ WPL_DP struct wpl_bytes wpl_unit_another(const struct wpl_unit *unit, struct wpl
 	struct wpl_span span = {0, 0};
 
 	if (bytes.next)
-		span = *(const struct wpl_span *)((const uint8_t *)unit->message + bytes.next);
+		span = *(const struct wpl_span *)(wpl_unit_bytes(unit) + bytes.next);
 	return wpl_unit_span(unit, span, bytes.next + (uint32_t)sizeof(span));
 }
 

@@ -11,6 +11,7 @@
 #define WPL_PROTO_PARSER_H
 
 #include "buffers.h"
+#include "dp/team.h"
 
 /* Suricata's request-body-limit and response-body-limit. */
 #define WPL_PROTO_DEFAULT_BODY_BYTES (100u * 1024)
@@ -46,8 +47,8 @@ enum wpl_unit_kind {
 struct wpl_unit {
 	uint64_t present; /* WPL_BUF_BIT()s */
 	uint64_t fresh;   /* those that are new or have grown */
-	const struct wpl_message *message;
-	const uint8_t *body;
+	WPL_FAR(const struct wpl_message) message;
+	WPL_FAR(const uint8_t) body;
 	uint32_t body_len;
 	uint32_t body_seen; /* of these bytes, by earlier units; 0 unless eager */
 	uint32_t tx;        /* the transaction's number in the flow, from 0 */
@@ -141,9 +142,10 @@ struct wpl_near {
 struct wpl_parser {
 	struct wpl_proto_flow flow;
 	struct wpl_proto_input in;
+	struct wpl_proto_input prefix; /* a side's, while it is taken ahead of that */
 	struct wpl_unit unit;
-	const struct wpl_proto_config *config;
-	uint8_t *heap;
+	WPL_FAR(const struct wpl_proto_config) config;
+	WPL_FAR(uint8_t) heap;
 	struct wpl_near *near; /* the caller sets it before wpl_parser_next() */
 	uint32_t problems;     /* WPL_PROTO_MALFORMED and so on, since wpl_parser_open() */
 	uint32_t inflated;     /* bytes, likewise */

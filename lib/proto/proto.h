@@ -33,16 +33,23 @@ WPL_DP bool wpl_proto_wants(const struct wpl_proto_flow *flow, uint32_t directio
 	       flow->sides[direction != flow->reversed].state != WPL_SIDE_STOPPED;
 }
 
-WPL_DP void wpl_parser_open(struct wpl_parser *p, void *heap, const struct wpl_proto_config *config,
-                            const struct wpl_proto_flow *flow)
+/* For a caller that fills in p->flow and p->shard itself. */
+WPL_DP void wpl_parser_begin(struct wpl_parser *p, void *heap,
+                             const struct wpl_proto_config *config)
 {
-	p->flow = *flow;
 	memset(&p->in, 0, sizeof(p->in));
 	p->unit.message = NULL;
 	p->config = config;
 	p->heap = (uint8_t *)heap;
 	p->problems = p->inflated = p->work = 0;
+}
+
+WPL_DP void wpl_parser_open(struct wpl_parser *p, void *heap, const struct wpl_proto_config *config,
+                            const struct wpl_proto_flow *flow)
+{
+	p->flow = *flow;
 	p->shard = (uint32_t)((uintptr_t)flow / 16) * 0x9e3779b1u >> 16;
+	wpl_parser_begin(p, heap, config);
 }
 
 WPL_DP void wpl_parser_close(const struct wpl_parser *p, struct wpl_proto_flow *flow)
@@ -95,16 +102,21 @@ WPL_DP_CALL enum wpl_parsed wpl_parser_next(struct wpl_parser *p)
 	wpl_group_sync();
 	while (parsed == WPL_PARSED_STEP) {
 		struct wpl_proto_side *side = &p->flow.sides[p->in.direction != p->flow.reversed];
-		struct wpl_proto_input prefix = {side->prefix + side->prefix_used,
-		                                 (uint32_t)(side->prefix_len - side->prefix_used),
-		                                 0, p->in.direction, 0};
-		bool replays = prefix.len && p->flow.proto != WPL_PROTO_UNKNOWN;
+		bool replays =
+			side->prefix_len != side->prefix_used && p->flow.proto != WPL_PROTO_UNKNOWN;
 
 		if (!wpl_proto_wants(&p->flow, p->in.direction))
 			return wpl_parser_discard(p, side);
-		parsed = wpl_parser_step(p, side, replays ? &prefix : &p->in);
+		if (WPL_UNLIKELY(replays)) {
+			struct wpl_proto_input prefix = {
+				side->prefix + side->prefix_used,
+				(uint32_t)(side->prefix_len - side->prefix_used), 0, p->in.direction, 0};
+
+			p->prefix = prefix;
+		}
+		parsed = wpl_parser_step(p, side, replays ? &p->prefix : &p->in);
 		if (replays && side->prefix_len)
-			side->prefix_used = (uint8_t)(side->prefix_len - prefix.len);
+			side->prefix_used = (uint8_t)(side->prefix_len - p->prefix.len);
 	}
 	return parsed;
 }

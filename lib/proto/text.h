@@ -10,19 +10,21 @@
 #ifndef WPL_PROTO_TEXT_H
 #define WPL_PROTO_TEXT_H
 
+#include <assert.h>
+
 #include "dp/team.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `i` is the name that they declare. */
 
 /* The group shares out the numbers below `count`. */
-#define WPL_SPREAD(i, count) for (uint32_t i = wpl_group_rank(); i < (count); i += WPL_GROUP)
+#define WPL_SPREAD(i, count) WPL_ROLLED for (uint32_t i = wpl_group_rank(); i < (count); i += WPL_GROUP)
 
 /* Set `found` to the first `i` from `from` that meets the condition, or else to `to`. */
 #define WPL_FIND(found, i, from, to, condition)                                                    \
 	do {                                                                                       \
 		uint32_t base_ = (from), end_ = (to), hits_ = 0;                                   \
                                                                                                    \
-		for (; base_ < end_; base_ += WPL_GROUP) {                                         \
+		WPL_ROLLED for (; base_ < end_; base_ += WPL_GROUP) {                                         \
 			uint32_t i = base_ + wpl_group_rank();                                     \
                                                                                                    \
 			hits_ = wpl_group_ballot(i < end_ && (condition));                         \
@@ -92,6 +94,7 @@ WPL_DP bool wpl_same(const uint8_t *a, const uint8_t *b, uint32_t len)
 {
 	uint32_t i = 0;
 
+	WPL_ROLLED
 	while (i < len && a[i] == b[i])
 		i++;
 	return i == len;
@@ -102,6 +105,7 @@ WPL_DP bool wpl_alike(const uint8_t *a, const uint8_t *b, uint32_t len)
 {
 	uint32_t i = 0;
 
+	WPL_ROLLED
 	while (i < len && wpl_to_lower(a[i]) == wpl_to_lower(b[i]))
 		i++;
 	return i == len;
@@ -152,8 +156,8 @@ WPL_DP_CALL uint32_t wpl_find_white(struct wpl_text text, uint32_t from, bool wh
 WPL_DP uint64_t wpl_eight_at(const uint8_t *data)
 {
 #if WPL_ON_GPU
-	const uint32_t *word = (const uint32_t *)((uintptr_t)data & ~(uintptr_t)3);
-	uint32_t shift = (uint32_t)(uintptr_t)data % 4 * 8;
+	const uint32_t *word = (const uint32_t *)(data - (uintptr_t)data % 4);
+	uint32_t shift = (uint32_t)(uintptr_t)data * 8;
 
 	return (uint64_t)__funnelshift_r(word[1], word[2], shift) << 32 |
 	       __funnelshift_r(word[0], word[1], shift);
@@ -165,27 +169,50 @@ WPL_DP uint64_t wpl_eight_at(const uint8_t *data)
 #endif
 }
 
+/* `to` is aligned. It may read the aligned words around `from`. */
+WPL_DP void wpl_copy_sixteen(uint8_t *to, const uint8_t *from)
+{
+#if WPL_ON_GPU
+	const uint32_t *word = (const uint32_t *)(from - (uintptr_t)from % 4);
+	uint32_t shift = (uint32_t)(uintptr_t)from * 8;
+
+	*(uint4 *)to = make_uint4(
+		__funnelshift_r(word[0], word[1], shift), __funnelshift_r(word[1], word[2], shift),
+		__funnelshift_r(word[2], word[3], shift), __funnelshift_r(word[3], word[4], shift));
+#else
+	memcpy(to, from, 16);
+#endif
+}
+
+/* For a warp, and at least a byte for each thread. Half of them take each unaligned end. */
 WPL_DP_CALL void wpl_copy_long(uint8_t *to, const uint8_t *from, uint32_t len)
 {
-	uint32_t head = (uint32_t)(-(uintptr_t)to % 8), words = (len - head) / 8;
-	uint32_t tail = head + words * 8, rank = wpl_group_rank();
-	/* Several loads go before their stores, so that they wait for memory together. */
-	uint8_t first = from[rank], last = from[len - WPL_GROUP + rank];
+	uint32_t rank = wpl_group_rank(), edge = rank < 16 ? rank : len - WPL_GROUP + rank;
+	uint8_t byte = from[edge];
 
-	for (uint32_t base = rank; base < words; base += 4 * WPL_GROUP) {
-		uint64_t values[4];
-
-		for (uint32_t k = 0, i = base; k < 4; k++, i += WPL_GROUP)
-			values[k] = i < words ? wpl_eight_at(from + head + 8 * (size_t)i) : 0;
-		for (uint32_t k = 0, i = base; k < 4; k++, i += WPL_GROUP)
-			if (i < words)
-				((uint64_t *)(to + head))[i] = values[k];
-	}
-	if (rank < head)
-		to[rank] = first;
-	if (len - WPL_GROUP + rank >= tail)
-		to[len - WPL_GROUP + rank] = last;
+	WPL_ROLLED
+	for (uint32_t at = (uint32_t)(-(uintptr_t)to % 16) + 16 * rank; at + 16 <= len;
+	     at += 16 * WPL_GROUP)
+		wpl_copy_sixteen(to + at, from + at);
+	to[edge] = byte;
 }
+
+/* An object of at most 256 bytes, made of aligned words of 8. No barrier follows. */
+WPL_DP void wpl_copy_object(void *to, const void *from, uint32_t bytes)
+{
+	if (WPL_GROUP == 1)
+		memcpy(to, from, bytes);
+	else if (wpl_group_rank() < bytes / 8)
+		((uint64_t *)to)[wpl_group_rank()] = ((const uint64_t *)from)[wpl_group_rank()];
+}
+
+#define WPL_COPY_OBJECT(to, from)                                                                  \
+	do {                                                                                       \
+		static_assert(sizeof(*(to)) == sizeof(*(from)) && sizeof(*(to)) <= 256 &&          \
+		                      __alignof__(*(to)) >= 8,                                     \
+		              "not for wpl_copy_object()");                                        \
+		wpl_copy_object(to, from, sizeof(*(to)));                                          \
+	} while (0)
 
 /* No barrier follows. */
 WPL_DP void wpl_copy_bytes(uint8_t *to, const uint8_t *from, uint32_t len)

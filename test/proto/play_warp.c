@@ -61,6 +61,8 @@ static uint32_t add_up(uint32_t value, int line)
 #define WPL_GROUP THREADS
 #define wpl_group_rank() current
 #define wpl_group_sync() meet(0, __LINE__)
+#define wpl_group_rejoin() meet(0, __LINE__)
+#define wpl_group_agree(value) take_from(value, 0, __LINE__)
 #define wpl_group_from(value, rank) take_from(value, rank, __LINE__)
 #define wpl_group_sum(value) add_up(value, __LINE__)
 #define wpl_group_ballot(mine) add_up((mine) ? 1u << current : 0, __LINE__)

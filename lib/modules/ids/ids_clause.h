@@ -17,8 +17,8 @@
 
 /* What lasts from one clause of a rule to the next. */
 struct wpl_ids_match {
-	const struct wpl_ids_image *image;
-	struct wpl_ids_scratch *scratch;
+	WPL_FAR(const struct wpl_ids_image) image;
+	WPL_FAR(struct wpl_ids_scratch) scratch;
 	uint32_t steps;
 	uint32_t decoded_len;
 	bool over_budget;
@@ -40,6 +40,7 @@ WPL_DP uint64_t wpl_ids_like(uint64_t word, uint8_t byte)
 /* From the end, where near misses tend to differ. */
 WPL_DP bool wpl_ids_equal(const uint8_t *bytes, const uint8_t *text, uint32_t len, bool nocase)
 {
+WPL_ROLLED
 	while (len--)
 		if (bytes[len] != text[len] &&
 		    !(nocase && wpl_ids_lower(bytes[len]) == wpl_ids_lower(text[len])))

@@ -10,7 +10,7 @@
 /* A view of a packet. Offsets count from `bytes`, which is at the IP header. */
 struct wpl_ids_packet {
 	struct wpl_ids_ends ends;
-	const uint8_t *bytes;
+	WPL_FAR(const uint8_t) bytes;
 	uint32_t l4; /* 0: there is no whole transport header */
 	uint32_t payload;
 	uint32_t end;
@@ -83,15 +83,18 @@ WPL_DP_CALL bool wpl_ids_header_matches(const struct wpl_ids_image *image,
 {
 	bool served = false;
 
+WPL_ROLLED
 	for (uint32_t i = 0; i < rule->n_services; i++)
 		served |= rule->services[i] == ends->app;
 	if (rule->n_services && ends->app > WPL_APP_FAILED && !served &&
 	    !(rule->flags & WPL_IDS_OTHER_SERVICES))
 		return false;
+WPL_ROLLED
 	for (uint32_t turned = 0; turned <= (rule->flags & WPL_IDS_EITHER_WAY ? 1u : 0u);
 	     turned++) {
 		bool matches = true;
 
+WPL_ROLLED
 		for (uint32_t end = 0; end < 2 && matches; end++)
 			matches = (served || wpl_ids_has_port(image, rule->ports[end],
 			                                      ends->ports[end ^ turned])) &&

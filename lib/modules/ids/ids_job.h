@@ -247,7 +247,7 @@ WPL_DP_CALL bool wpl_ids_feed(struct wpl_ids_work *work, uint32_t side, struct w
 	do {
 		uint32_t left = parser->in.len;
 
-		parsed = wpl_parser_next(parser);
+		parsed = (enum wpl_parsed)wpl_group_agree(wpl_parser_next(parser));
 		wpl_ids_spent(work, WPL_IDS_NS_PARSERS);
 		if (!(flags & WPL_INPUT_DATAGRAM) && left > parser->in.len)
 			wpl_ids_append_stream(work, side, run.bytes + run.len - left,
@@ -291,8 +291,7 @@ WPL_DP bool wpl_ids_take_runs(struct wpl_ids_work *work, uint32_t side)
 		*reached = run.offset;
 		if (run.len && wpl_ids_starts_tls(work, side, &run))
 			wpl_parser_reset(&work->parser);
-		done = wpl_ids_feed(work, side, run, gap, 0);
-		wpl_group_sync();
+		done = wpl_group_agree(wpl_ids_feed(work, side, run, gap, 0));
 		if (wpl_group_rank() == 0) {
 			runs[i].bytes = done ? NULL : run.bytes + run.len - work->parser.in.len;
 			runs[i].len = work->parser.in.len;
@@ -389,7 +388,7 @@ WPL_DP bool wpl_ids_inspect_segment(struct wpl_ids_work *work)
 		wpl_ids_look(work, side, true);
 	if (work->n_candidates) {
 		wpl_ids_face_payload(work);
-		wpl_ids_try_candidates(work);
+		wpl_ids_settle(work);
 	}
 	return done;
 }
@@ -398,23 +397,20 @@ WPL_DP bool wpl_ids_inspect_segment(struct wpl_ids_work *work)
 
 WPL_DP void wpl_ids_open(struct wpl_ids_work *work, uint32_t handle)
 {
-	const struct wpl_ids_image *image = work->match.image;
-	uint8_t *heap = wpl_ids_heap(work->ctx, image);
 	struct wpl_parser *parser = &work->parser;
+	const struct wpl_ids_session *session =
+		(const struct wpl_ids_session *)wpl_block(parser, handle);
 
-	parser->heap = heap;
+	wpl_group_sync();
 	if (handle) {
-		const struct wpl_ids_session *session =
-			(const struct wpl_ids_session *)wpl_block(parser, handle);
-
-		work->state = session->state;
-		wpl_parser_open(parser, heap, &image->parsing, &session->parsed);
+		WPL_COPY_OBJECT(&work->state, &session->state);
+		WPL_COPY_OBJECT(&parser->flow, &session->parsed);
 	} else {
 		memset(&work->state, 0, sizeof(work->state));
 		memset(&parser->flow, 0, sizeof(parser->flow));
-		wpl_parser_open(parser, heap, &image->parsing, &parser->flow);
 	}
-	parser->shard = work->job->pkt.strand;
+	wpl_parser_begin(parser, parser->heap, &work->match.image->parsing);
+	wpl_group_sync();
 }
 
 WPL_DP_COLD void wpl_ids_release(struct wpl_ids_work *work)
@@ -458,18 +454,18 @@ WPL_DP void wpl_ids_close(struct wpl_ids_work *work, struct wpl_ids_slot *slot, 
 	if (!handle || state->fate == WPL_IDS_BLOCKED)
 		wpl_ids_release(work);
 	wpl_group_sync();
+	if (handle) {
+		struct wpl_ids_session *session =
+			(struct wpl_ids_session *)wpl_block(&work->parser, handle);
+
+		WPL_COPY_OBJECT(&session->state, state);
+		WPL_COPY_OBJECT(&session->parsed, &work->parser.flow);
+	}
 	if (wpl_group_rank() != 0 || !slot)
 		return;
 	wpl_store(&slot->session, handle);
 	wpl_store(&slot->fate,
 	          handle ? wpl_ids_fate_word(work->packet.ends.flow_id, state->fate) : 0);
-	if (handle) {
-		struct wpl_ids_session *session =
-			(struct wpl_ids_session *)wpl_block(&work->parser, handle);
-
-		session->state = *state;
-		session->parsed = work->parser.flow;
-	}
 }
 
 /* The packets that carry a tunnel are judged one by one. */
@@ -487,7 +483,7 @@ WPL_DP_COLD void wpl_ids_inspect_outer(struct wpl_ids_work *work)
 
 WPL_DP void wpl_ids_report(struct wpl_ids_work *work, bool blocked)
 {
-	const struct wpl_ctx *ctx = work->ctx;
+	const struct wpl_ctx *ctx = &work->ctx;
 	struct wpl_pkt *pkt = &work->job->pkt;
 	uint32_t problems = work->parser.problems;
 
@@ -565,14 +561,14 @@ WPL_DP bool wpl_ids_inspect_flow(struct wpl_ids_work *work)
 	else if (!(flags & WPL_IDS_GHOST))
 		wpl_ids_inspect_datagram(work);
 	/* What was not inspected must not pass when it is sent again. */
-	if (work->match.image->prevents && !work->ctx->frame->forward_on_fault && !work->drops &&
+	if (work->match.image->prevents && !work->ctx.frame->forward_on_fault && !work->drops &&
 	    (work->failed || (work->parser.problems & ~WPL_PROTO_MALFORMED)))
 		work->state.fate = WPL_IDS_BLOCKED;
 	return done;
 }
 
 /* False if the job must come back. */
-WPL_DP_CALL bool wpl_ids_inspect(struct wpl_ids_work *work, struct wpl_ids_slot *slot)
+WPL_DP_CALL bool wpl_ids_inspect(struct wpl_ids_work *work, WPL_FAR(struct wpl_ids_slot) slot)
 {
 	const struct wpl_ids_input *input = &work->head;
 	bool blocked, done = true;
@@ -587,7 +583,8 @@ WPL_DP_CALL bool wpl_ids_inspect(struct wpl_ids_work *work, struct wpl_ids_slot 
 	if (input->n_views > 1 && !(input->flags & WPL_IDS_BEGUN))
 		wpl_ids_inspect_outer(work);
 	work->outer = false;
-	work->packet = wpl_ids_views(work->input)[input->n_views - 1];
+	WPL_COPY_OBJECT(&work->packet, &wpl_ids_views(work->input)[input->n_views - 1]);
+	wpl_group_sync();
 	handle = wpl_ids_resume(work, slot);
 	wpl_ids_spent(work, WPL_IDS_NS_SESSIONS);
 	blocked = work->state.fate == WPL_IDS_BLOCKED;
@@ -622,8 +619,10 @@ WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 	wpl_group_sync();
 	work->counters = wpl_frame_counter(ctx, ctx->stage->first_counter);
 	work->generation = ctx->generation->id;
-	work->clock_ns = image->profiles ? wpl_clock_ns() : 0;
-	work->ctx = ctx;
+	work->timed = image->profiles;
+	if (WPL_UNLIKELY(work->timed))
+		work->clock_ns = wpl_clock_ns();
+	work->ctx = *ctx;
 	work->job = job;
 	work->match.image = image;
 	work->match.scratch = (struct wpl_ids_scratch *)wpl_worker_scratch(ctx);
@@ -645,13 +644,12 @@ WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 	locks = slot && ctx->frame->n_lanes > 1 &&
 	        (head.n_views > 1 || (head.flags & WPL_IDS_GHOST));
 	if (locks) {
-		if (!wpl_group_ballot(leads && wpl_compare_swap(&slot->lock, 0, 1)))
+		if (!wpl_group_agree(leads && wpl_compare_swap(&slot->lock, 0, 1)))
 			return false;
 		wpl_acquire(); /* pairs with the release below, in another lane */
 	}
 
-	done = wpl_ids_inspect(work, slot);
-	wpl_group_sync();
+	done = wpl_group_agree(wpl_ids_inspect(work, slot));
 	if (leads && locks) {
 		wpl_release();
 		wpl_store(&slot->lock, 0);
@@ -660,11 +658,11 @@ WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 		wpl_ids_slot_give(ctx, image, head.slot);
 	if (leads && !done)
 		input->flags = head.flags | WPL_IDS_BEGUN;
-	wpl_group_sync();
+	wpl_group_rejoin();
 	if (done && block)
 		wpl_block_free(&work->parser, &block);
 	wpl_ids_spent(work, WPL_IDS_NS_SESSIONS);
-	wpl_ids_count(work, WPL_IDS_JOBS, work->clock_ns != 0);
+	wpl_ids_count(work, WPL_IDS_JOBS, work->timed);
 	return done;
 }
 

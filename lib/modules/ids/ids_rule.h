@@ -149,8 +149,7 @@ WPL_DP void wpl_ids_apply(struct wpl_ids_work *work, const struct wpl_ids_op *op
 	wpl_ids_set_mark(work, kind, op->data, value);
 }
 
-/* An alert; or with WPL_NONE for a rule, the record of the parser's transaction. */
-WPL_DP_COLD void wpl_ids_raise(struct wpl_ids_work *work, uint32_t number, bool blocked)
+WPL_DP_COLD void wpl_ids_write_event(struct wpl_ids_work *work, uint32_t number, bool blocked)
 {
 	const struct wpl_ids_input *input = work->input;
 	const struct wpl_parser *parser = &work->parser;
@@ -162,7 +161,7 @@ WPL_DP_COLD void wpl_ids_raise(struct wpl_ids_work *work, uint32_t number, bool 
 	if (work->match.image->logs_packets && number != WPL_NONE)
 		event.packet_bytes = wpl_min(input->packet_bytes, WPL_IDS_LOGGED_PACKET_BYTES);
 	if (wpl_group_rank() == 0)
-		body = (uintptr_t)wpl_event_begin(work->ctx, &work->job->pkt,
+		body = (uintptr_t)wpl_event_begin(&work->ctx, &work->job->pkt,
 		                                  (uint32_t)sizeof(event) + event.details_bytes +
 		                                          event.packet_bytes);
 	body = (uintptr_t)wpl_group_from((uint32_t)(body >> 32), 0) << 32 |
@@ -178,7 +177,13 @@ WPL_DP_COLD void wpl_ids_raise(struct wpl_ids_work *work, uint32_t number, bool 
 		*(struct wpl_ids_event *)body = event;
 		wpl_event_end((void *)body);
 	}
-	wpl_group_sync();
+}
+
+/* An alert; or with WPL_NONE for a rule, the record of the parser's transaction. */
+WPL_DP void wpl_ids_raise(struct wpl_ids_work *work, uint32_t number, bool blocked)
+{
+	wpl_ids_write_event(work, number, blocked);
+	wpl_group_rejoin();
 }
 
 WPL_DP enum wpl_ids_passage wpl_ids_gates(const struct wpl_ids_work *work,
@@ -191,16 +196,15 @@ WPL_DP enum wpl_ids_passage wpl_ids_gates(const struct wpl_ids_work *work,
 		return WPL_IDS_PASSED;
 	if (wpl_group_rank() == 0) {
 		struct wpl_ids_trackers trackers = {
-			image, (struct wpl_ids_bucket *)wpl_shared_state(work->ctx),
-			work->ctx->frame->ordered ? 0 : work->ctx->frame->hash_key,
+			image, (struct wpl_ids_bucket *)wpl_shared_state(&work->ctx),
+			work->ctx.frame->ordered ? 0 : work->ctx.frame->hash_key,
 			work->job->pkt.time_ns, 0};
 
 		passage = wpl_ids_pass_gates(&trackers, rule, &work->ends);
 		if (trackers.evicted)
-			wpl_count(work->ctx, WPL_IDS_TRACKERS_EVICTED, trackers.evicted);
+			wpl_count(&work->ctx, WPL_IDS_TRACKERS_EVICTED, trackers.evicted);
 	}
-	wpl_group_sync();
-	return (enum wpl_ids_passage)wpl_group_from(passage, 0);
+	return (enum wpl_ids_passage)wpl_group_agree(passage);
 }
 
 WPL_DP_COLD void wpl_ids_act(struct wpl_ids_work *work, uint32_t number)
@@ -214,7 +218,7 @@ WPL_DP_COLD void wpl_ids_act(struct wpl_ids_work *work, uint32_t number)
 	if (passage == WPL_IDS_NO_MATCH)
 		return;
 	if (wpl_group_rank() == 0 && !image->counts_tries)
-		wpl_hit(work->ctx, number);
+		wpl_hit(&work->ctx, number);
 	wpl_ids_count(work, WPL_IDS_MATCHES, 1);
 	for (uint32_t i = rule->effects; i < rule->gates && work->ends.flow_id; i++)
 		wpl_ids_apply(work, &wpl_ids_ops(image, rule)[i]);
@@ -255,7 +259,7 @@ WPL_DP void wpl_ids_try_rule(struct wpl_ids_work *work, uint32_t number)
 	work->tried++;
 	if (WPL_UNLIKELY(image->counts_tries)) {
 		if (wpl_group_rank() == 0)
-			wpl_hit(work->ctx, number);
+			wpl_hit(&work->ctx, number);
 		wpl_group_sync();
 	}
 	if (!wpl_ids_checks_hold(work, ops, rule->clauses) ||

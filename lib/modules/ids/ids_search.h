@@ -33,9 +33,11 @@ WPL_DP_CALL void wpl_ids_try_candidates(struct wpl_ids_work *work)
 	}
 	work->hopeful = false;
 	wpl_group_sync();
+WPL_ROLLED
 	for (uint32_t i = wpl_group_rank(); i < count; i += WPL_GROUP) {
 		uint32_t mine = scratch->candidates[i], place = 0;
 
+WPL_ROLLED
 		for (uint32_t other = 0; other < count; other++)
 			place += scratch->candidates[other] < mine + (other < i);
 		scratch->sorted[place] = mine;
@@ -58,8 +60,10 @@ WPL_DP_CALL void wpl_ids_try_candidates(struct wpl_ids_work *work)
 
 WPL_DP void wpl_ids_settle(struct wpl_ids_work *work)
 {
-	if (work->n_candidates)
-		wpl_ids_try_candidates(work);
+	if (!work->n_candidates)
+		return;
+	wpl_ids_try_candidates(work);
+	wpl_group_rejoin();
 }
 
 /* Before each row of a list. A round ends at the same place whatever the size of the group. */
@@ -67,7 +71,7 @@ WPL_DP void wpl_ids_make_room(struct wpl_ids_work *work, uint32_t row)
 {
 	if (row % WPL_IDS_WIDEST_GROUP == 0 &&
 	    work->n_candidates > WPL_IDS_CANDIDATES_MAX - WPL_IDS_WIDEST_GROUP)
-		wpl_ids_try_candidates(work);
+		wpl_ids_settle(work);
 }
 
 /* Each thread offers a screen, or NULL. */
@@ -177,6 +181,7 @@ WPL_DP_CALL void wpl_ids_search_packet(struct wpl_ids_work *work, bool reads)
 	               : ends->traits & WPL_IDS_UDP ? WPL_IDS_GROUP_UDP
 	                                            : WPL_IDS_GROUP_IP,
 	               packet->bytes + packet->payload, len);
+WPL_ROLLED
 	for (uint32_t end = 0; end < 2 && !(work->head.flags & WPL_IDS_UNLISTED); end++) {
 		uint32_t count = wpl_ids_listed(work->match.image, ends, end, &listed);
 
@@ -227,6 +232,7 @@ WPL_DP_CALL void wpl_ids_search_unit(struct wpl_ids_work *work)
 
 	/* The buffers are searched in turn, but their first reads need not wait. */
 	/* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only a warp reads it */
+WPL_ROLLED
 	for (uint32_t source = wpl_group_rank(); WPL_GROUP > 1 && source < WPL_IDS_RAW;
 	     source += WPL_GROUP)
 		if ((sources & unit->present) >> source & 1) {

@@ -70,7 +70,7 @@ struct wpl_ids_session {
 
 /* Bytes that continue a stream. */
 struct wpl_ids_run {
-	const uint8_t *bytes;
+	WPL_FAR(const uint8_t) bytes;
 	uint32_t len;
 	uint32_t offset; /* in the stream, modulo 2^32 */
 };
@@ -120,7 +120,7 @@ WPL_DP struct wpl_ids_run *wpl_ids_runs(struct wpl_ids_input *input)
 
 /* Bytes for the rules without a buffer: a window, or a packet's payload. */
 struct wpl_ids_raw {
-	const uint8_t *bytes;
+	WPL_FAR(const uint8_t) bytes;
 	uint32_t len;
 	uint32_t start;
 	uint32_t clean;
@@ -132,20 +132,21 @@ struct wpl_ids_work {
 	struct wpl_near near;
 	struct wpl_ids_state state;
 	struct wpl_ids_match match;
-	const struct wpl_ctx *ctx;
-	uint64_t *counters;
+	struct wpl_ctx ctx;
+	WPL_FAR(uint64_t) counters;
 	uint32_t generation;
-	struct wpl_job *job;
-	struct wpl_ids_input *input;
+	WPL_FAR(struct wpl_job) job;
+	WPL_FAR(struct wpl_ids_input) input;
 	struct wpl_ids_input head;    /* a copy of that */
 	struct wpl_ids_packet packet; /* the view at hand */
 	struct wpl_ids_ends ends;     /* of the bytes at hand, which may be the other side's */
 	struct wpl_ids_raw raw;
-	uint64_t clock_ns; /* 0, unless steps are timed */
+	uint64_t clock_ns; /* if steps are timed */
 	uint32_t side;     /* whose bytes they are: the flow table's direction */
 	uint32_t n_candidates;
 	uint32_t tried;
 	uint32_t line; /* of the rule that drops the packet */
+	bool timed;
 	bool hopeful;  /* a candidate needs no flowbit that the flow lacks */
 	bool sighted;  /* a screen has been passed */
 	bool outer;    /* that view carries a tunnel */
@@ -160,9 +161,7 @@ struct wpl_ids_work {
 WPL_DP void wpl_ids_count(const struct wpl_ids_work *work, enum wpl_ids_counter counter,
                           uint64_t amount)
 {
-	if (!amount)
-		return;
-	if (wpl_group_rank() == 0)
+	if (amount && wpl_group_rank() == 0)
 		wpl_tally(&work->counters[counter], amount);
 	wpl_group_sync();
 }
@@ -178,12 +177,12 @@ WPL_DP_COLD void wpl_ids_take_time(struct wpl_ids_work *work, enum wpl_ids_count
 /* The time since the last call has gone into this step. */
 WPL_DP void wpl_ids_spent(struct wpl_ids_work *work, enum wpl_ids_counter step)
 {
-	if (WPL_UNLIKELY(work->clock_ns))
+	if (WPL_UNLIKELY(work->timed))
 		wpl_ids_take_time(work, step);
 }
 
 /* Let a block hold `bytes`, keeping the first `used`. */
-WPL_DP_CALL bool wpl_ids_reserve(struct wpl_ids_work *work, uint32_t *block, uint32_t used,
+WPL_DP bool wpl_ids_reserve(struct wpl_ids_work *work, uint32_t *block, uint32_t used,
                                  uint32_t bytes)
 {
 	uint32_t larger = wpl_block_take(&work->parser, bytes);

@@ -162,7 +162,7 @@ WPL_DP void wpl_ids_keep(struct wpl_ids_work *work, struct wpl_ids_unacked *list
 		if (wpl_group_rank() == 0)
 			*wpl_ids_piece_at(work, list->last) = piece;
 		wpl_group_sync();
-		run.bytes += part;
+		run.bytes = run.bytes + part;
 		run.offset += part;
 	}
 }
