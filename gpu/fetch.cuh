@@ -53,7 +53,7 @@ WPL_DP void wpl_fetch_lines(struct wpl_slice *slice, uint32_t n_lines, uint32_t 
 	uint32_t n_pieces = n_lines << piece_bits;
 
 	for (uint32_t base = wpl_rank(); base < n_pieces; base += WPL_FETCH_UNROLL * WPL_TEAM) {
-		uint4 value[WPL_FETCH_UNROLL];
+		uint4 value[WPL_FETCH_UNROLL] = {};
 		uint8_t *to[WPL_FETCH_UNROLL];
 
 #pragma unroll

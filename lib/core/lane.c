@@ -97,9 +97,10 @@ static int create_jobs(struct wpl_lane *lane)
 	struct wpl_engine *engine = lane->engine;
 	struct wpl_lane_view *view = &lane->view;
 	size_t n_jobs = engine->frame.n_jobs;
+	size_t kinds = engine->kind == WPL_ENGINE_CPU ? 1 : WPL_JOB_KINDS;
 
 	view->jobs = wpl_device_alloc(engine, n_jobs * sizeof(*view->jobs));
-	view->ready = wpl_device_alloc(engine, n_jobs * sizeof(*view->ready));
+	view->ready = wpl_device_alloc(engine, kinds * n_jobs * sizeof(*view->ready));
 	view->strands =
 		wpl_device_alloc(engine, sizeof(*view->strands) * engine->frame.n_strands *
 	                                         wpl_count_stages(engine, WPL_MODULE_DEFERS));

@@ -51,7 +51,7 @@ static void wpl_cpu_open_packets(const struct wpl_ctx *ctx, uint8_t *arena)
 static bool wpl_cpu_serve_slice(const struct wpl_cpu_team *team, const struct wpl_lane_view *lane)
 {
 	const struct wpl_frame *frame = team->frame;
-	struct wpl_ctx ctx = {frame, lane, NULL, team->slice, NULL, 0, team->index};
+	struct wpl_ctx ctx = {frame, lane, NULL, team->slice, NULL, 0, team->index, 0};
 	uint32_t number = wpl_load(&lane->state->claimed.value);
 	const struct wpl_burst *burst = &lane->bursts[wpl_item_of(frame, number)];
 	/* Acquire: pairs with the release in wpl_lane_submit(). */

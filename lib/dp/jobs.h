@@ -23,7 +23,7 @@
 #ifndef WPL_DP_JOBS_H
 #define WPL_DP_JOBS_H
 
-#include "stage.h"
+#include "convoy.h"
 
 enum wpl_job_state {
 	WPL_JOB_FREE,
@@ -129,6 +129,7 @@ WPL_DP struct wpl_job *wpl_defer(const struct wpl_ctx *ctx, struct wpl_pkt *pkt,
 	}
 	if (await)
 		pkt->flags |= WPL_PKT_AWAITS;
+	ctx->lane->jobs[pkt->job].kind = ctx->lane->jobs[pkt->job].next_kind = 0;
 	return &ctx->lane->jobs[pkt->job];
 }
 

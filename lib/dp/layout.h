@@ -170,6 +170,8 @@ struct wpl_mailbox {
 
 /* ---- Device ---- */
 
+#define WPL_JOB_KINDS 8u
+
 /* Slow work for one packet, done in its strand's order. See jobs.h. */
 struct wpl_job {
 	struct wpl_pkt pkt; /* without its bytes */
@@ -180,6 +182,9 @@ struct wpl_job {
 	uint32_t next; /* job + 1 */
 	uint32_t stage;
 	uint16_t path;
+	/* The module may set these, for a job that nobody awaits. They are below WPL_JOB_KINDS. */
+	uint8_t kind;      /* when it defers: jobs of one kind run much the same code */
+	uint8_t next_kind; /* in the job: for its successor, should that be of kind 0 */
 };
 
 struct wpl_strand {
@@ -246,9 +251,10 @@ struct wpl_lane_state {
 	struct wpl_hot turns[WPL_MAX_STAGES][WPL_N_TURNS];
 	struct wpl_hot job_cursor;
 	struct wpl_hot backlog; /* jobs posted and not finished */
-	struct wpl_hot ready_count;
-	struct wpl_hot ready_head;
-	struct wpl_hot ready_tail;
+	/* For each kind's ring of ready strands. */
+	WPL_ALIGNED(128) uint32_t ready_count[WPL_JOB_KINDS];
+	WPL_ALIGNED(128) uint32_t ready_head[WPL_JOB_KINDS];
+	WPL_ALIGNED(128) uint32_t ready_tail[WPL_JOB_KINDS];
 	struct wpl_hot events_reserved;
 	struct wpl_hot events_head;
 	struct wpl_hot events_read; /* a copy of the host's word, perhaps old */
@@ -350,6 +356,7 @@ struct wpl_frame {
 	uint32_t fast_bytes;
 	uint32_t job_bytes;
 	uint32_t worker_bytes;
+	uint32_t beat_us;    /* convoy.h */
 	uint32_t first_team; /* of a burst's launch, */
 	uint32_t lane;       /* and its lane */
 	uint8_t errand;

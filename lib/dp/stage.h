@@ -30,6 +30,7 @@ struct wpl_ctx {
 	WPL_FAR(const struct wpl_stage) stage;
 	uint32_t stage_index;
 	uint32_t copy; /* of the counters, that this team adds to */
+	uint32_t beat_us; /* 0, unless this is a job that keeps step: convoy.h */
 };
 
 WPL_DP const void *wpl_image(const struct wpl_ctx *ctx)

@@ -4,7 +4,7 @@
  * The frame's side of jobs.h: queueing jobs, running them, and holding packets.
  *
  * A strand is a linked queue with only a tail pointer. Whoever appends to an idle strand puts the
- * job in the lane's ready ring; whoever finishes a job takes on its successor. So at most one job
+ * job in the ready ring of its kind; whoever finishes a job takes on its successor. So at most one job
  * of a strand is ready or running. Included by a catalog, after its modules.
  */
 #ifndef WPL_DP_STRANDS_H
@@ -42,33 +42,43 @@ WPL_DP void wpl_job_free(struct wpl_job *job)
 	wpl_store(&job->state, WPL_JOB_FREE);
 }
 
-/* The ring has a cell for every job, so a cell is busy only while a slow reader still owes it. */
-WPL_DP void wpl_ready_push(const struct wpl_ctx *ctx, uint32_t id)
+WPL_DP uint32_t *wpl_ready_cell(const struct wpl_ctx *ctx, uint32_t kind, uint32_t *position)
 {
-	struct wpl_lane_state *state = ctx->lane->state;
-	uint32_t cell = wpl_fetch_add(&state->ready_tail.value, 1) & (ctx->frame->n_jobs - 1);
+	uint32_t n_jobs = ctx->frame->n_jobs;
 
-	wpl_release_only(); /* the acquire in wpl_jobs_work() then sees the job */
-	while (!wpl_compare_swap(&ctx->lane->ready[cell], 0, id + 1))
-		wpl_pause();
-	wpl_fetch_add(&state->ready_count.value, 1);
+	return &ctx->lane->ready[kind * n_jobs + (wpl_fetch_add(position, 1) & (n_jobs - 1))];
 }
 
-WPL_DP uint32_t wpl_ready_pop(const struct wpl_ctx *ctx)
+/* A ring has a cell for every job, so a cell is busy only while a slow reader still owes it. */
+WPL_DP void wpl_ready_push(const struct wpl_ctx *ctx, uint32_t id, uint32_t kind)
 {
 	struct wpl_lane_state *state = ctx->lane->state;
-	uint32_t cell, entry;
+	uint32_t *cell = wpl_ready_cell(ctx, kind, &state->ready_tail[kind]);
 
-	if ((int32_t)wpl_load(&state->ready_count.value) <= 0)
-		return WPL_NONE;
-	if ((int32_t)wpl_fetch_sub(&state->ready_count.value, 1) <= 0) {
-		wpl_fetch_add(&state->ready_count.value, 1);
+	wpl_release_only(); /* the acquire in wpl_jobs_work() then sees the job */
+	while (!wpl_compare_swap(cell, 0, id + 1))
+		wpl_pause();
+	wpl_fetch_add(&state->ready_count[kind], 1);
+}
+
+WPL_DP uint32_t wpl_ready_pop(const struct wpl_ctx *ctx, uint32_t kind)
+{
+	struct wpl_lane_state *state = ctx->lane->state;
+	uint32_t *cell, entry;
+
+	if ((int32_t)wpl_fetch_sub(&state->ready_count[kind], 1) <= 0) {
+		wpl_fetch_add(&state->ready_count[kind], 1);
 		return WPL_NONE;
 	}
-	cell = wpl_fetch_add(&state->ready_head.value, 1) & (ctx->frame->n_jobs - 1);
-	while (!(entry = wpl_exchange(&ctx->lane->ready[cell], 0)))
+	cell = wpl_ready_cell(ctx, kind, &state->ready_head[kind]);
+	while (!(entry = wpl_exchange(cell, 0)))
 		wpl_pause();
 	return entry - 1;
+}
+
+WPL_DP uint32_t wpl_job_kind(const struct wpl_job *job)
+{
+	return WPL_ON_GPU ? job->kind : 0;
 }
 
 /* Tell the host that a held packet may come back. */
@@ -99,25 +109,42 @@ WPL_DP uint32_t wpl_job_end(const struct wpl_ctx *ctx, uint32_t id)
 	return next - 1;
 }
 
-/* A group runs jobs of one ready strand. False if none was ready. */
+/* The whole group takes a ready strand, or WPL_NONE. Each thread looks at one kind. */
+WPL_DP uint32_t wpl_ready_take(struct wpl_ctx *ctx, uint32_t *kind)
+{
+	uint32_t first = wpl_favoured_kind();
+	int32_t count = (int32_t)wpl_load(
+		&ctx->lane->state->ready_count[(first + wpl_group_rank()) % WPL_JOB_KINDS]);
+	uint32_t filled = wpl_group_ballot(count > 0);
+
+	if (!filled)
+		return WPL_NONE;
+	if (wpl_group_ballot(count > WPL_CROWD))
+		ctx->beat_us = ctx->frame->beat_us;
+	*kind = (first + wpl_lowest_bit(filled)) % WPL_JOB_KINDS;
+	return wpl_group_agree(wpl_group_rank() ? 0 : wpl_ready_pop(ctx, *kind));
+}
+
+/* A group runs jobs of one ready strand, while they are of one kind. False if none was ready. */
 WPL_DP_CALL bool wpl_jobs_work(const struct wpl_frame *frame, const struct wpl_lane_view *lane,
                                uint32_t copy)
 {
 	WPL_ASSUME_SHARED(lane);
 	/* A kernel's argument lies in the window of global memory. */
 	WPL_FAR(const struct wpl_frame) far = frame;
-	struct wpl_ctx ctx = {far, lane, NULL, NULL, NULL, 0, copy};
+	struct wpl_ctx ctx = {far, lane, NULL, NULL, NULL, 0, copy, 0};
 	bool leader = wpl_group_rank() == 0;
-	uint32_t id = wpl_group_agree(leader ? wpl_ready_pop(&ctx) : 0);
+	uint32_t kind = 0, id = wpl_ready_take(&ctx, &kind), next_kind = kind;
 
 	if (id == WPL_NONE)
 		return false;
-	for (uint32_t done = 0; id != WPL_NONE && done < WPL_JOBS_IN_A_ROW; done++) {
+	wpl_acquire(); /* pairs with wpl_ready_push() */
+	for (uint32_t done = 0; next_kind == kind && done < WPL_JOBS_IN_A_ROW; done++) {
 		struct wpl_job *job = &lane->jobs[id];
 		uint64_t began = id % WPL_PROFILE_EVERY == 0 && leader ? wpl_clock_ns() : 0;
 		bool finished;
 
-		wpl_acquire(); /* pairs with wpl_ready_push() and wpl_jobs_post() */
+		job->kind = (uint8_t)kind;
 		wpl_group_sync();
 		ctx.generation = job->generation;
 		ctx.stage_index = job->stage;
@@ -129,10 +156,16 @@ WPL_DP_CALL bool wpl_jobs_work(const struct wpl_frame *frame, const struct wpl_l
 			                began);
 		if (!finished)
 			break;
+		next_kind = WPL_ON_GPU ? wpl_group_from(job->next_kind, 0) : 0;
 		id = wpl_group_agree(leader ? wpl_job_end(&ctx, id) : 0);
+		if (id == WPL_NONE)
+			return true;
+		wpl_acquire(); /* pairs with wpl_jobs_post() */
+		if (wpl_job_kind(&lane->jobs[id]))
+			next_kind = wpl_job_kind(&lane->jobs[id]);
 	}
-	if (leader && id != WPL_NONE)
-		wpl_ready_push(&ctx, id);
+	if (leader)
+		wpl_ready_push(&ctx, id, next_kind);
 	wpl_group_rejoin();
 	return true;
 }
@@ -191,7 +224,7 @@ WPL_DP void wpl_jobs_post(const struct wpl_ctx *ctx)
 			wpl_release(); /* the acquire in wpl_jobs_work() then sees the jobs */
 			wpl_store(&ctx->lane->jobs[before - 1].next, pkt->job + 1);
 		} else {
-			wpl_ready_push(ctx, pkt->job);
+			wpl_ready_push(ctx, pkt->job, wpl_job_kind(&ctx->lane->jobs[pkt->job]));
 		}
 	}
 	wpl_turn_end(ctx, WPL_TURN_POST);

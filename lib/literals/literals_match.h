@@ -93,26 +93,40 @@ WPL_DP uint64_t wpl_literals_slide(uint64_t low, uint64_t high, uint32_t i)
 	return i ? low >> 8 * i | high << (64 - 8 * i) : low;
 }
 
-WPL_DP uint32_t wpl_literals_filter_has(uint32_t word, uint32_t hash, uint32_t width)
+WPL_DP uint32_t wpl_literals_filter_has(uint32_t word, uint64_t window, uint32_t width)
 {
+	uint32_t hash = wpl_literal_hash(window, width);
+
 	return word >> wpl_literal_bit(hash, width, 0) & word >> wpl_literal_bit(hash, width, 1) &
 	       word >> wpl_literal_bit(hash, width, 2) & 1;
 }
 
+/* The reads wait for memory together, and the tests are a short loop. */
 WPL_DP uint32_t wpl_literals_sift_long(const uint32_t *filter, uint32_t shift, uint64_t low,
                                        uint64_t high)
 {
-	uint32_t candidates = 0;
+	uint32_t words[WPL_LITERALS_STEP], candidates = 0;
 
 	WPL_LITERALS_UNROLL
-	for (uint32_t i = 0; i < WPL_LITERALS_STEP; i++) {
-		uint64_t window = wpl_literals_slide(low, high, i);
-		uint32_t hash = wpl_literal_hash(window, 4);
-		uint32_t word = filter[hash >> shift];
+	for (uint32_t i = 0; i < WPL_LITERALS_STEP; i++)
+		words[i] = filter[wpl_literal_hash(wpl_literals_slide(low, high, i), 4) >> shift];
+	WPL_ROLLED
+	for (uint32_t at = 0; at < WPL_LITERALS_STEP; at += 2) {
+		uint32_t found = 0;
 
-		candidates |= wpl_literals_filter_has(word, hash, 4) << (16 + i) |
-		              wpl_literals_filter_has(word, wpl_literal_hash(window, 8), 8)
-		                      << (24 + i);
+		WPL_LITERALS_UNROLL
+		for (uint32_t i = 0; i < 2; i++) {
+			uint64_t window = wpl_literals_slide(low, high, i);
+
+			found |= wpl_literals_filter_has(words[i], window, 4) << (16 + i) |
+			         wpl_literals_filter_has(words[i], window, 8) << (24 + i);
+		}
+		candidates |= found << at;
+		low = wpl_literals_slide(low, high, 2);
+		high >>= 16;
+		WPL_LITERALS_UNROLL
+		for (uint32_t i = 2; i < WPL_LITERALS_STEP; i++)
+			words[i - 2] = words[i];
 	}
 	return candidates;
 }

@@ -12,7 +12,7 @@
  *   ids_job.h      windows, units and sessions      ids_search.h    from buffers to candidates
  *   ids_rule.h     one rule, and its consequences   ids_clause.h    one buffer of a rule
  *   ids_header.h   addresses, ports and fields      ids_trackers.h  thresholds and xbits
- *   ids_unacked.h  bytes that are sent again
+ *   ids_unacked.h  bytes that are sent again        ids_kinds.h     which jobs run in step
  *
  * A flow costs a slot, and once it has carried bytes 0.5 KiB and up to 8 KiB for each direction,
  * besides what its parser gathers. Packets that carry a tunnel are matched without any state.
@@ -186,6 +186,7 @@ WPL_DP uint32_t wpl_ids_defer(const struct wpl_ctx *ctx, uint32_t index, struct 
 	uint32_t slot = visit->flow ? plan->words[level][index] & WPL_IDS_WORD_SLOT : 0;
 	struct wpl_pkt *pkt = &ctx->slice->pkts[index];
 	const struct wpl_headers *hdr = &visit->view->hdr;
+	struct wpl_job *job;
 
 	plan->needs[index] = WPL_IDS_NEEDS_NOTHING;
 	if (need == WPL_IDS_NEEDS_SESSION && !slot)
@@ -198,10 +199,14 @@ WPL_DP uint32_t wpl_ids_defer(const struct wpl_ctx *ctx, uint32_t index, struct 
 	/* Packets outside flows keep their order by their addresses. */
 	key = slot ? slot
 	           : (hdr->src[0] ^ hdr->dst[0] ^ hdr->src[3] ^ hdr->dst[3]) * 0x9e3779b1u >> 8;
-	if (wpl_defer(ctx, pkt, image->one_strand ? 0 : key, image->prevents))
+	job = wpl_defer(ctx, pkt, image->one_strand ? 0 : key, image->prevents);
+	if (job) {
+		if (WPL_ON_GPU && ctx->frame->beat_us)
+			job->kind = wpl_ids_kind_of(pkt, visit);
 		plan->needs[index] = WPL_IDS_NEEDS_JOB;
-	else if (slot && (visit->flags & WPL_VISIT_END))
+	} else if (slot && (visit->flags & WPL_VISIT_END)) {
 		wpl_ids_slot_give(ctx, image, slot); /* its next flow clears the session away */
+	}
 	return 0;
 }
 
@@ -277,7 +282,7 @@ WPL_DP void wpl_ids_copy_simple(const struct wpl_ctx *ctx, const struct wpl_pkt 
 	                wpl_ids_table_bytes(1, 1);
 #if WPL_ON_GPU
 	uint32_t skew = (uintptr_t)pkt->data % 16, lines = (skew + pkt->len + 15) / 16;
-	uint4 values[(WPL_IDS_JOB_BYTES / 16 + WPL_GROUP - 1) / WPL_GROUP];
+	uint4 values[(WPL_IDS_JOB_BYTES / 16 + WPL_GROUP - 1) / WPL_GROUP] = {};
 
 	for (uint32_t k = 0, i = wpl_group_rank(); k < sizeof(values) / 16; k++, i += WPL_GROUP)
 		if (i < lines)

@@ -158,7 +158,7 @@ static int compare_listings(const void *a, const void *b)
 static void list_addresses(const struct linker *linker, const struct wpl_ids_entry *entry,
                            enum home end, struct wpl_ids_vector *listings)
 {
-	uint32_t screen = wpl_ids_append(linker->image, &entry->screen, sizeof(entry->screen), 8);
+	uint32_t screen = wpl_ids_append(linker->image, &entry->screen, sizeof(entry->screen), 16);
 	const struct wpl_ids_ranges *set = at(linker, entry->rule.addresses[end]);
 	uint32_t bounds[2], before[2] = {1, 0};
 
@@ -267,7 +267,7 @@ static int compare_members(const void *a, const void *b, void *linker)
 
 static uint32_t write_screens(const struct linker *linker, const uint32_t *members, uint32_t count)
 {
-	uint32_t first = wpl_ids_append(linker->image, NULL, 0, 8);
+	uint32_t first = wpl_ids_append(linker->image, NULL, 0, 16);
 
 	for (uint32_t i = 0; i < count; i++) {
 		struct wpl_ids_screen screen = linker->entries[members[i]].screen;
@@ -286,6 +286,11 @@ static int write_group(struct linker *linker, uint32_t *members, uint32_t count,
 	uint32_t n_literals = 0;
 	int error;
 
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t app = linker->entries[members[i]].screen.app;
+
+		group->app = !i || app == group->app ? app : 0;
+	}
 	qsort_r(members, count, sizeof(*members), compare_members, linker);
 	for (uint32_t first = 0, end = 0; first < count; first = end) {
 		const struct wpl_ids_pattern *pattern = &linker->entries[members[first]].pattern;
@@ -305,6 +310,7 @@ static int write_group(struct linker *linker, uint32_t *members, uint32_t count,
 	}
 	if (!n_literals)
 		return 0;
+	group->shortest = literals[0].len;
 	for (uint32_t i = 0; i < n_literals; i++)
 		literals[i].bytes = at(linker, members[i]);
 	error = wpl_literals_compile(literals, n_literals, &set);

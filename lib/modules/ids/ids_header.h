@@ -25,6 +25,8 @@ WPL_DP bool wpl_ids_screen_passes(const struct wpl_ids_screen *screen,
 {
 	uint32_t capped = wpl_min(len, UINT16_MAX);
 
+	if ((screen->barred[0] >> ends->ports[0] % 32 | screen->barred[1] >> ends->ports[1] % 32) & 1)
+		return false;
 	return !(screen->traits & ~ends->traits) && ends->ports[1] >= screen->ports[1][0] &&
 	       ends->ports[1] <= screen->ports[1][1] && ends->ports[0] >= screen->ports[0][0] &&
 	       ends->ports[0] <= screen->ports[0][1] &&

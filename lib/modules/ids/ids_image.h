@@ -262,7 +262,7 @@ struct wpl_ids_ranges {
 	uint32_t n_long;
 };
 
-struct WPL_ALIGNED(8) wpl_ids_screen {
+struct WPL_ALIGNED(16) wpl_ids_screen {
 	/* The rule's number above 8 bits: 0, or 1 + the place in the summary of a flowbit it needs.
 	 */
 	uint32_t candidate;
@@ -271,11 +271,14 @@ struct WPL_ALIGNED(8) wpl_ids_screen {
 	uint16_t traits;
 	uint16_t app;       /* 0: any */
 	uint32_t following; /* screens of the same list */
+	uint32_t barred[2]; /* a bit for each remainder by 32 that none of the ports has */
 };
 
-struct wpl_ids_group {
+struct WPL_ALIGNED(16) wpl_ids_group {
 	uint32_t literals; /* whose ids are the offsets of lists of screens */
 	uint32_t others;   /* a list of screens */
+	uint32_t shortest; /* of the literals */
+	uint32_t app;      /* that all its rules name, or 0 */
 };
 
 /* The groups of one direction. */

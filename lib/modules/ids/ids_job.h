@@ -5,6 +5,7 @@
 #define WPL_IDS_JOB_H
 
 #include "dp/jobs.h"
+#include "ids_kinds.h"
 #include "ids_search.h"
 #include "ids_unacked.h"
 #include "modules/flow/apps.h"
@@ -216,6 +217,8 @@ WPL_DP_CALL void wpl_ids_take_unit(struct wpl_ids_work *work, uint32_t side)
 		work->ends.traits = (work->ends.traits & ~(WPL_IDS_TO_SERVER | WPL_IDS_TO_CLIENT)) |
 		                    (unit->direction ? WPL_IDS_TO_CLIENT : WPL_IDS_TO_SERVER);
 		work->growing = unit->flags & WPL_UNIT_MORE;
+		if (!unit->body)
+			wpl_keep_step(&work->ctx, WPL_IDS_UNIT_BEATS);
 		wpl_ids_search_unit(work);
 		wpl_ids_settle(work);
 	}
@@ -597,13 +600,15 @@ WPL_DP_CALL bool wpl_ids_inspect(struct wpl_ids_work *work, WPL_FAR(struct wpl_i
 	wpl_ids_close(work, slot, handle, !slot || (done && (input->flags & WPL_IDS_ENDS_FLOW)));
 	wpl_group_sync();
 	wpl_ids_report(work, blocked);
+	if (WPL_ON_GPU && work->ctx.beat_us && work->parser.flow.sides[1].inflater)
+		work->job->next_kind = WPL_IDS_KIND_PACKED;
 	return done;
 }
 
 WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 {
 	const struct wpl_ids_image *image = (const struct wpl_ids_image *)wpl_image(ctx);
-	struct wpl_ids_input *input = (struct wpl_ids_input *)wpl_job_data(ctx, job), head = *input;
+	struct wpl_ids_input *input = (struct wpl_ids_input *)wpl_job_data(ctx, job), head;
 	uint32_t block = job->args[WPL_IDS_ARG_BLOCK];
 	bool leads = wpl_group_rank() == 0, locks, done;
 	struct wpl_ids_slot *slot;
@@ -635,10 +640,10 @@ WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 	wpl_prefetch_near(wpl_block(&work->parser, job->args[WPL_IDS_ARG_SESSION]) +
 	                  wpl_group_rank() % 2 * WPL_IDS_LINE_BYTES);
 	wpl_prefetch_near(&image->groups[wpl_group_rank() % 2]);
-	if (block) {
+	wpl_keep_step(ctx, wpl_ids_beats(job->kind));
+	if (block)
 		input = (struct wpl_ids_input *)wpl_block(&work->parser, block);
-		head = *input;
-	}
+	head = *input;
 	work->input = input;
 	work->head = head;
 	locks = slot && ctx->frame->n_lanes > 1 &&

@@ -7,7 +7,9 @@
 /* Literals shorter than this occur in most payloads. */
 #define RARE_BYTES 4u
 #define FEW_PORTS 1024u
+#define HANDFUL_OF_PORTS 6u
 #define SHORT_PACKET_BYTES 32u
+#define NEAR_BYTES 256u
 
 struct program {
 	struct wpl_ids_op ops[WPL_IDS_MAX_OPS];
@@ -138,15 +140,27 @@ static void study_marks(struct wpl_ids_draft *draft)
 		entry->rule.traits |= WPL_IDS_FIRST;
 }
 
-static void bound_ports(const struct wpl_ids_draft *draft, uint32_t end, uint16_t bounds[2])
+/* Put an end's ports into the screen, and return how many they are. */
+static uint32_t screen_ports(struct wpl_ids_draft *draft, uint32_t end)
 {
 	const struct wpl_ids_vector *image = &draft->compiler->image;
 	uint32_t offset = image->failed ? 0 : draft->entry.rule.ports[end];
 	const struct wpl_ids_ranges *set = (const void *)((const char *)image->data + offset);
 	const uint32_t *words = (const uint32_t *)(set + 1);
+	struct wpl_ids_screen *screen = &draft->entry.screen;
+	uint32_t count = 0;
 
-	bounds[0] = offset ? (uint16_t)words[0] : 0;
-	bounds[1] = offset ? (uint16_t)words[2 * set->n_short - 1] : UINT16_MAX;
+	if (!offset)
+		return UINT16_MAX + 1;
+	screen->ports[end][0] = (uint16_t)words[0];
+	screen->ports[end][1] = (uint16_t)words[2 * set->n_short - 1];
+	screen->barred[end] = UINT32_MAX;
+	for (const uint32_t *range = words; range < words + (size_t)2 * set->n_short; range += 2) {
+		count += range[1] - range[0] + 1;
+		for (uint32_t port = range[0]; port <= wpl_min(range[1], range[0] + 31); port++)
+			screen->barred[end] &= ~(1u << port % 32);
+	}
+	return count;
 }
 
 static bool settle_traits(struct wpl_ids_draft *draft)
@@ -222,7 +236,17 @@ static struct wpl_ids_pattern pattern_of(const struct wpl_ids_draft *draft,
 	return pattern;
 }
 
-/* Roughly, how seldom the literal occurs. The rule's author knows best. */
+/* A server's bytes are many, and scanned as a stream: such rules must not have that repeated. */
+static bool reads_server_packets(const struct wpl_ids_rule *rule)
+{
+	return (rule->flags & WPL_IDS_ON_PACKET) &&
+	       (rule->traits & (WPL_IDS_TCP | WPL_IDS_TO_SERVER)) == WPL_IDS_TCP;
+}
+
+/*
+ * Roughly, how seldom the literal occurs. The rule's author knows best, unless that choice costs a
+ * scan of its own.
+ */
 static uint32_t rarity(const struct wpl_ids_draft *draft, const struct wpl_ids_step *step,
                        const struct wpl_ids_pattern *pattern)
 {
@@ -238,6 +262,11 @@ static uint32_t rarity(const struct wpl_ids_draft *draft, const struct wpl_ids_s
 		score += 12;
 	if (is_dull(source) || (source == WPL_IDS_RAW && draft->proto))
 		score = score / 8 + 1;
+	if (source == WPL_IDS_RAW && draft->proto)
+		return score;
+	if (reads_server_packets(&draft->entry.rule) && pattern->len > 1 && pattern->depth &&
+	    (uint64_t)pattern->offset + pattern->depth <= NEAR_BYTES)
+		score += 2000;
 	return score + (step->fast && (pattern->len >= RARE_BYTES || pattern->depth) ? 1000 : 0);
 }
 
@@ -272,8 +301,12 @@ static void make_screen(struct wpl_ids_draft *draft)
 	screen->traits = entry->rule.traits;
 	screen->lengths[1] = screen->ports[0][1] = screen->ports[1][1] = UINT16_MAX;
 	for (uint32_t end = 0; end < 2 && !loose; end++) {
-		bound_ports(draft, end, screen->ports[end]);
-		span = wpl_min(span, screen->ports[end][1] - screen->ports[end][0]);
+		uint32_t count = screen_ports(draft, end);
+
+		/* The screen tells a handful apart wherever they lie. */
+		span = wpl_min(span, count <= HANDFUL_OF_PORTS
+		                             ? count
+		                             : (uint32_t)screen->ports[end][1] - screen->ports[end][0]);
 	}
 	for (const struct wpl_ids_step *step = draft->steps; step < draft->steps + draft->n_steps;
 	     step++) {
@@ -292,16 +325,15 @@ static void make_screen(struct wpl_ids_draft *draft)
 	}
 	if (draft->proto || entry->pattern.depth)
 		return;
-	/*
-	 * A rare port says more than a common literal. And a server's bytes are many, and scanned
-	 * as a stream already, so the few rules on single packets should not have them scanned
-	 * again.
-	 */
-	if ((entry->rule.flags & WPL_IDS_ON_PACKET) &&
-	                    (entry->rule.traits & (WPL_IDS_TCP | WPL_IDS_TO_SERVER)) == WPL_IDS_TCP
+	/* A rare port says more than a common literal. */
+	if (reads_server_packets(&entry->rule)
 	            ? span < FEW_PORTS || needs_bit || screen->lengths[1] < SHORT_PACKET_BYTES
 	            : span < FEW_PORTS && entry->pattern.len < RARE_BYTES - 1)
 		entry->pattern.len = 0;
+	if ((entry->rule.flags & WPL_IDS_ON_PACKET) && screen->lengths[1] < UINT16_MAX) {
+		entry->pattern.offset = 0;
+		entry->pattern.depth = screen->lengths[1];
+	}
 }
 
 /* ---- The program ---- */

@@ -127,9 +127,7 @@ WPL_DP void wpl_ids_search(struct wpl_ids_work *work, uint32_t index, const uint
 {
 	struct wpl_ids_group group = work->match.image->groups[work->ends.direction][index];
 
-	if (group.others)
-		wpl_prefetch_near(wpl_ids_at(work->match.image, group.others));
-	if (group.literals && len)
+	if (group.literals && len >= group.shortest)
 		wpl_ids_scan(work, group.literals, bytes, len, 0, len);
 	if (group.others)
 		wpl_ids_screen_list(work, group.others, len);
@@ -146,9 +144,9 @@ WPL_DP_CALL bool wpl_ids_search_raw(struct wpl_ids_work *work, uint32_t index)
 	uint32_t from = raw.clean - wpl_min(raw.clean, WPL_IDS_MAX_RAW_LITERAL - 1);
 	bool sighted;
 
+	if (group.app && group.app != work->ends.app)
+		return false;
 	work->sighted = false;
-	if (group.others)
-		wpl_prefetch_near(wpl_ids_at(work->match.image, group.others));
 	if (group.literals && (raw.midway || from < raw.start))
 		wpl_ids_scan(work, group.literals, raw.bytes + from,
 		             (raw.midway
