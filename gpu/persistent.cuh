@@ -132,7 +132,7 @@ WPL_DP void wpl_warm_images(const struct wpl_slice *slice)
 
 WPL_DP void wpl_serve_bursts(const struct wpl_frame *frame, struct wpl_block *block, uint32_t team)
 {
-	struct wpl_ctx ctx = {frame, &block->lane,          NULL, &block->slice, NULL,
+	struct wpl_ctx ctx = {frame, &block->lane,           NULL, &block->slice, NULL,
 	                      0,     team % frame->n_copies, 0};
 	uint8_t *arena = frame->arenas + (size_t)team * WPL_ARENA_BYTES;
 	bool once = frame->errand == WPL_ERRAND_BURST;

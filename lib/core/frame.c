@@ -123,9 +123,10 @@ static void describe(struct wpl_engine *engine)
 		.event_bytes = rte_align32pow2((uint32_t)values[WPL_SET_EVENTS_KB]) * 1024,
 		.read_window = read_window_of(engine),
 		.poll_ahead = poll_ahead_of(engine),
-		.beat_us = engine->opts.ordered || engine->kind == WPL_ENGINE_CPU || holds_packets(engine)
-		                   ? 0
-		                   : (uint32_t)values[WPL_SET_BEAT_US],
+		.beat_us = engine->opts.ordered || engine->kind == WPL_ENGINE_CPU ||
+	                                   holds_packets(engine)
+	                           ? 0
+	                           : (uint32_t)values[WPL_SET_BEAT_US],
 		.ordered = engine->opts.ordered,
 		.long_verdicts = !wpl_has_ports(engine) || engine->observing,
 		.ticks = wpl_count_stages(engine, WPL_MODULE_TICKS),
@@ -166,7 +167,9 @@ static int plan_blocks(struct wpl_engine *engine, uint32_t *blocks)
 	teams = wpl_min(per_lane, frame->depth << frame->slice_bits);
 	/* Jobs are the larger part of the work, and slices in flight must find room for theirs. */
 	if (frame->n_jobs)
-		teams = wpl_min(teams, wpl_max(wpl_min(per_lane / (frame->ordered ? 2 : frame->beat_us ? 5 : 4),
+		teams = wpl_min(teams, wpl_max(wpl_min(per_lane / (frame->ordered   ? 2
+		                                                   : frame->beat_us ? 5
+		                                                                    : 4),
 		                                       frame->n_jobs / 2 / WPL_SLICE),
 		                               1));
 	frame->n_teams = teams * frame->n_lanes;

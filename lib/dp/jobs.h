@@ -66,7 +66,8 @@ WPL_DP void *wpl_job_data(const struct wpl_ctx *ctx, const struct wpl_job *job)
 WPL_DP void *wpl_worker_scratch(const struct wpl_ctx *ctx)
 {
 #if WPL_ON_GPU
-	size_t group = (ctx->frame->first_team + blockIdx.x) * (WPL_TEAM / WPL_GROUP) + wpl_group_number();
+	size_t group =
+		(ctx->frame->first_team + blockIdx.x) * (WPL_TEAM / WPL_GROUP) + wpl_group_number();
 #else
 	size_t group = ctx->copy;
 #endif

@@ -333,7 +333,7 @@ struct wpl_frame {
 	struct wpl_profile_cell *profile; /* as many copies of WPL_N_PARTS */
 	uint8_t *arenas;                  /* WPL_ARENA_BYTES for each team */
 	uint8_t *scratch;                 /* scratch_bytes, then fast_bytes, for each team */
-	WPL_FAR(uint8_t) job_data;                /* job_bytes for each job of each lane */
+	WPL_FAR(uint8_t) job_data;        /* job_bytes for each job of each lane */
 	uint8_t *workers;                 /* worker_bytes for each group */
 	/* The cpu engine's way to empty a full event queue, since its reader may be this thread. */
 	void (*drain_events)(void *engine);

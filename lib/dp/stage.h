@@ -29,7 +29,7 @@ struct wpl_ctx {
 	struct wpl_slice *slice; /* NULL inside a job */
 	WPL_FAR(const struct wpl_stage) stage;
 	uint32_t stage_index;
-	uint32_t copy; /* of the counters, that this team adds to */
+	uint32_t copy;    /* of the counters, that this team adds to */
 	uint32_t beat_us; /* 0, unless this is a job that keeps step: convoy.h */
 };
 

@@ -4,8 +4,8 @@
  * The frame's side of jobs.h: queueing jobs, running them, and holding packets.
  *
  * A strand is a linked queue with only a tail pointer. Whoever appends to an idle strand puts the
- * job in the ready ring of its kind; whoever finishes a job takes on its successor. So at most one job
- * of a strand is ready or running. Included by a catalog, after its modules.
+ * job in the ready ring of its kind; whoever finishes a job takes on its successor. So at most one
+ * job of a strand is ready or running. Included by a catalog, after its modules.
  */
 #ifndef WPL_DP_STRANDS_H
 #define WPL_DP_STRANDS_H

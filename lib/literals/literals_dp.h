@@ -39,6 +39,25 @@ WPL_DP uint32_t wpl_literals_places(const struct wpl_literal_batch *batch)
 	return WPL_GROUP > 1 ? WPL_LITERALS_BATCH / WPL_GROUP : batch->count;
 }
 
+WPL_DP void wpl_literals_empty(struct wpl_literal_batch *batch)
+{
+	batch->count = 0;
+	batch->below = WPL_NONE;
+	for (uint32_t i = 0; i < wpl_literals_places(batch); i++)
+		batch->ids[i] = WPL_NONE;
+}
+
+/* The batch's lowest id from `from` on, or WPL_NONE. */
+WPL_DP uint32_t wpl_literals_lowest(const struct wpl_literal_batch *batch, uint32_t from)
+{
+	uint32_t lowest = WPL_NONE;
+
+	for (uint32_t i = 0; i < wpl_literals_places(batch); i++)
+		if (batch->ids[i] >= from)
+			lowest = wpl_min(lowest, batch->ids[i]);
+	return wpl_group_least(lowest);
+}
+
 /* Add an id to the batch. If that is full, its highest id is left to the next pass. */
 WPL_DP void wpl_literals_keep(struct wpl_literal_batch *batch, uint32_t id)
 {
@@ -114,10 +133,7 @@ WPL_DP_CALL struct wpl_literal_batch wpl_literals_pass(struct wpl_literal_search
 	struct wpl_literal_batch batch;
 	uint32_t end = search.len;
 
-	batch.count = 0;
-	batch.below = WPL_NONE;
-	for (uint32_t i = 0; i < wpl_literals_places(&batch); i++)
-		batch.ids[i] = WPL_NONE;
+	wpl_literals_empty(&batch);
 	if (!end || !set.count || search.offset > set.last)
 		return batch;
 	if (set.last - search.offset < end)
@@ -154,12 +170,8 @@ WPL_DP void wpl_literals_begin(struct wpl_literal_scan *scan, const struct wpl_l
 WPL_DP uint32_t wpl_literals_next(struct wpl_literal_scan *scan)
 {
 	while (wpl_group_ballot(scan->batch.count)) {
-		uint32_t lowest = WPL_NONE;
+		uint32_t lowest = wpl_literals_lowest(&scan->batch, scan->search.from);
 
-		for (uint32_t i = 0; i < wpl_literals_places(&scan->batch); i++)
-			if (scan->batch.ids[i] >= scan->search.from)
-				lowest = wpl_min(lowest, scan->batch.ids[i]);
-		lowest = wpl_group_least(lowest);
 		if (lowest != WPL_NONE) {
 			scan->search.from = lowest + 1;
 			return lowest;

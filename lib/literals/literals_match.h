@@ -71,7 +71,7 @@ WPL_DP uint64_t wpl_literals_window(const struct wpl_literal_search *search, uin
 /* On the GPU, steps start at aligned addresses: this far before the buffer. */
 WPL_DP uint32_t wpl_literals_skew(const struct wpl_literal_search *search)
 {
-	return WPL_ON_GPU ? (uint32_t)((uintptr_t)(search->data + 0) % 8) : 0;
+	return WPL_ON_GPU ? (uint32_t)((uintptr_t)&search->data[0] % 8) : 0;
 }
 
 /* The window at the start of a step, without a branch on the GPU. The buffer is not empty. */
@@ -178,8 +178,9 @@ WPL_DP uint32_t wpl_literals_sift(const struct wpl_literal_search *search,
 		candidates = wpl_literals_sift_long(filter, header->filter_shift, low, high);
 	if (wpl_literals_has_short(header, offset))
 		candidates |= wpl_literals_short_candidates(
-			header, wpl_literals_sift_short(
-					wpl_literals_pairs(search->set, header, offset), low, high));
+			header,
+			wpl_literals_sift_short(wpl_literals_pairs(search->set, header, offset),
+		                                low, high));
 	return candidates;
 }
 
@@ -202,7 +203,7 @@ WPL_DP bool wpl_literals_verify(const struct wpl_literal_search *search,
 
 	if (at < entry->key_at || at >= search->len || entry->len > search->len - start)
 		return false;
-WPL_ROLLED
+	WPL_ROLLED
 	for (uint32_t done = 0; done < entry->len; done += 8) {
 		uint64_t window = wpl_literals_window(search, start + done);
 		uint32_t beyond = 8 - wpl_min(entry->len - done, 8);

@@ -23,7 +23,7 @@ WPL_DP void wpl_details_messages(const struct wpl_parser *p, const struct wpl_me
 	} else if (flow->proto == WPL_PROTO_SMTP) {
 		messages[0] = NULL;
 	} else if (flow->proto == WPL_PROTO_HTTP && !server) {
-		messages[0] = last ? last
+		messages[0] = last          ? last
 		              : messages[0] ? messages[0]
 		                            : wpl_message_at(p, flow->newest);
 		messages[1] = NULL;

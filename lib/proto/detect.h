@@ -167,7 +167,7 @@ WPL_DP_CALL enum wpl_parsed wpl_detect_step(struct wpl_parser *p)
 		return WPL_PARSED_STEP;
 	}
 	len = wpl_min(in->len, WPL_PROTO_PREFIX_BYTES - side->prefix_len);
-WPL_ROLLED
+	WPL_ROLLED
 	for (uint32_t i = 0; i < len; i++)
 		side->prefix[side->prefix_len + i] = in->data[i];
 	guess = wpl_guess_stream(wpl_text_of(side->prefix, side->prefix_len + len),

@@ -82,8 +82,7 @@ WPL_DP uint64_t *wpl_heap_stack(const struct wpl_parser *p, uint32_t size, uint3
 {
 	uint32_t row = (p->shard / WPL_GROUP + rows) % WPL_HEAP_ROWS;
 
-	return &wpl_heap_of(p)
-	                ->stacks[size][row * WPL_GROUP + (p->shard + places) % WPL_GROUP];
+	return &wpl_heap_of(p)->stacks[size][row * WPL_GROUP + (p->shard + places) % WPL_GROUP];
 }
 
 WPL_DP uint32_t wpl_heap_pop(const struct wpl_parser *p, uint32_t size, uint32_t rows)
@@ -267,7 +266,7 @@ WPL_DP_CALL uint32_t wpl_block_find(struct wpl_parser *p, uint32_t bytes)
 {
 	uint32_t least = 0, handle = 0;
 
-WPL_ROLLED
+	WPL_ROLLED
 	while ((WPL_HEAP_UNIT << least) < bytes + WPL_HEAP_SLACK)
 		least++;
 	for (uint32_t rows = 0; rows < WPL_HEAP_ROWS && least < WPL_HEAP_SIZES && !handle; rows++) {

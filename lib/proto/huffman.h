@@ -84,14 +84,14 @@ WPL_DP bool wpl_code_sort(struct wpl_code_ranks *ranks, uint16_t *sorted, const 
 {
 	uint32_t first = 0, place = 0;
 
-WPL_ROLLED
+	WPL_ROLLED
 	for (uint32_t bits = 0; bits <= WPL_CODE_MAX_BITS; bits++)
 		ranks->counts[bits] = 0;
-WPL_ROLLED
+	WPL_ROLLED
 	for (uint32_t symbol = 0; symbol < n; symbol++)
 		if (lengths[symbol])
 			ranks->counts[lengths[symbol]]++;
-WPL_ROLLED
+	WPL_ROLLED
 	for (uint32_t bits = 1; bits <= WPL_CODE_MAX_BITS; bits++) {
 		place += ranks->counts[bits];
 		ranks->firsts[bits] = (uint16_t)first;
@@ -99,7 +99,7 @@ WPL_ROLLED
 		first = (first + ranks->counts[bits]) * 2;
 	}
 	ranks->counts[0] = (uint16_t)place;
-WPL_ROLLED
+	WPL_ROLLED
 	for (uint32_t symbol = n; symbol--;)
 		if (lengths[symbol])
 			sorted[--ranks->places[lengths[symbol]]] = (uint16_t)symbol;
@@ -128,7 +128,7 @@ WPL_DP_CALL bool wpl_code_build(struct wpl_codes *codes, enum wpl_alphabet alpha
 		uint16_t entry = (uint16_t)wpl_code_entry(alphabet, sorted[place], bits);
 
 		sorted[place] = entry;
-WPL_ROLLED
+		WPL_ROLLED
 		for (uint32_t i = wpl_reverse_bits(code, bits); 1u << bits <= size && i < size;
 		     i += 1u << bits)
 			table[i] = entry;
@@ -147,7 +147,7 @@ WPL_DP uint32_t wpl_code_lookup(const struct wpl_codes *codes, bool second, uint
 	if (WPL_LIKELY(entry))
 		return entry;
 	reversed = wpl_reverse_bits(bits % (1u << WPL_CODE_MAX_BITS), WPL_CODE_MAX_BITS);
-WPL_ROLLED
+	WPL_ROLLED
 	for (uint32_t len = known + 1; len <= WPL_CODE_MAX_BITS; len++) {
 		uint32_t index = (reversed >> (WPL_CODE_MAX_BITS - len)) - ranks->firsts[len];
 

@@ -82,7 +82,7 @@ WPL_DP void wpl_inflate_start(struct wpl_inflater *inflater, bool must_be_wrappe
 /* Whether `n` bits, at most 56, can be had. */
 WPL_DP bool wpl_bits_ready(struct wpl_inflation *z, uint32_t n)
 {
-WPL_ROLLED
+	WPL_ROLLED
 	for (; z->state.n_bits < n && z->in_at < z->in_len; z->state.n_bits += 8)
 		z->state.bits |= (uint64_t)z->in[z->in_at++] << z->state.n_bits;
 	return z->state.n_bits >= n;
@@ -285,7 +285,7 @@ WPL_DP bool wpl_inflate_length_code(struct wpl_inflation *z)
 	static const uint8_t order[19] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
 	                                  11, 4,  12, 3, 13, 2, 14, 1, 15};
 
-WPL_ROLLED
+	WPL_ROLLED
 	for (; z->state.count < sizeof(order); z->state.count++) {
 		uint32_t bits = z->state.count < z->state.n_lengths ? 3 : 0;
 
@@ -324,7 +324,7 @@ WPL_DP bool wpl_inflate_lengths(struct wpl_inflation *z)
 			return wpl_inflate_go(z, WPL_INFLATE_INVALID, 0);
 		if (symbol >= 16)
 			symbol = symbol == 16 ? lengths[s->count - 1] : 0;
-WPL_ROLLED
+		WPL_ROLLED
 		while (repeat--)
 			lengths[s->count++] = (uint8_t)symbol;
 	}

@@ -13,6 +13,7 @@
 #define WPL_PROTO_INFLATE_WIDE_H
 
 #include "dp/layout.h"
+#include "dp/ranks.h"
 #include "huffman.h"
 
 /* The input of one round. */
@@ -71,18 +72,6 @@ WPL_DP void wpl_stretch_walk(const struct wpl_wide_inflation *wide, struct wpl_s
 	}
 }
 
-/* The sum of this thread's value and those of the threads before it. */
-WPL_DP uint32_t wpl_sum_so_far(uint32_t value)
-{
-WPL_ROLLED
-	for (uint32_t step = 1; step < WPL_GROUP; step *= 2) {
-		uint32_t before = wpl_group_from(value, (wpl_group_rank() - step) % WPL_GROUP);
-
-		value += wpl_group_rank() >= step ? before : 0;
-	}
-	return value;
-}
-
 /* Find where each thread's first token starts, and return how many stretches are in the block. */
 WPL_DP uint32_t wpl_stretches_settle(const struct wpl_wide_inflation *wide,
                                      struct wpl_stretch *stretch, uint32_t limit)
@@ -127,12 +116,7 @@ WPL_DP void wpl_match_copy_short(uint8_t *to, uint32_t len, uint32_t distance)
  */
 WPL_DP uint32_t wpl_threads_below(uint32_t value, uint32_t bound)
 {
-	uint32_t count = 0;
-
-WPL_ROLLED
-	for (uint32_t step = WPL_GROUP / 2; step; step /= 2)
-		count += wpl_group_from(value, count + step - 1) < bound ? step : 0;
-	return (1u << count) - 1;
+	return (1u << wpl_group_count_below(value, bound)) - 1;
 }
 
 /* A thread for each match. One goes as soon as those that write its source have gone. */
@@ -189,8 +173,8 @@ WPL_DP_CALL void wpl_inflate_wide(struct wpl_wide_inflation *shared)
 	uint32_t rank = wpl_group_rank(), each = (wide.end_bit - wide.bit) / WPL_GROUP;
 	struct wpl_stretch stretch = {wide.bit + rank * each, 0, 0, 0, false};
 	uint32_t limit = stretch.start + each, n = wpl_stretches_settle(&wide, &stretch, limit);
-	uint32_t bytes = wide.out_len + wpl_sum_so_far(stretch.bytes);
-	uint32_t matches = wpl_sum_so_far(stretch.matches);
+	uint32_t bytes = wide.out_len + wpl_group_sum_so_far(stretch.bytes);
+	uint32_t matches = wpl_group_sum_so_far(stretch.matches);
 	uint32_t beyond = wpl_group_ballot(bytes >= wide.out_limit || matches > WPL_WIDE_MATCHES);
 
 	if (beyond)

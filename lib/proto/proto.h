@@ -110,7 +110,8 @@ WPL_DP_CALL enum wpl_parsed wpl_parser_next(struct wpl_parser *p)
 		if (WPL_UNLIKELY(replays)) {
 			struct wpl_proto_input prefix = {
 				side->prefix + side->prefix_used,
-				(uint32_t)(side->prefix_len - side->prefix_used), 0, p->in.direction, 0};
+				(uint32_t)(side->prefix_len - side->prefix_used), 0,
+				p->in.direction, 0};
 
 			p->prefix = prefix;
 		}

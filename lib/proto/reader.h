@@ -39,7 +39,7 @@ WPL_DP_CALL void wpl_draft_decimal(struct wpl_draft *draft, uint32_t value)
 
 	for (uint32_t rest = value; rest > 9; rest /= 10)
 		digits++;
-WPL_ROLLED
+	WPL_ROLLED
 	for (uint32_t i = digits; i; i--, value /= 10)
 		*wpl_draft_at(draft, draft->used + i - 1) = (uint8_t)('0' + value % 10);
 	draft->used += digits;

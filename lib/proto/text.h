@@ -17,14 +17,17 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): `i` is the name that they declare. */
 
 /* The group shares out the numbers below `count`. */
-#define WPL_SPREAD(i, count) WPL_ROLLED for (uint32_t i = wpl_group_rank(); i < (count); i += WPL_GROUP)
+#define WPL_SPREAD(i, count)                                                                       \
+	WPL_ROLLED                                                                                 \
+	for (uint32_t i = wpl_group_rank(); i < (count); i += WPL_GROUP)
 
 /* Set `found` to the first `i` from `from` that meets the condition, or else to `to`. */
 #define WPL_FIND(found, i, from, to, condition)                                                    \
 	do {                                                                                       \
 		uint32_t base_ = (from), end_ = (to), hits_ = 0;                                   \
                                                                                                    \
-		WPL_ROLLED for (; base_ < end_; base_ += WPL_GROUP) {                                         \
+		WPL_ROLLED                                                                         \
+		for (; base_ < end_; base_ += WPL_GROUP) {                                         \
 			uint32_t i = base_ + wpl_group_rank();                                     \
                                                                                                    \
 			hits_ = wpl_group_ballot(i < end_ && (condition));                         \

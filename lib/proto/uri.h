@@ -36,7 +36,7 @@ WPL_DP uint32_t wpl_hex_at(struct wpl_text text, uint32_t at, uint32_t digits)
 {
 	uint32_t value = 0;
 
-WPL_ROLLED
+	WPL_ROLLED
 	for (uint32_t i = at; i < at + digits; i++) {
 		if (i >= text.len || wpl_hex_value(text.data[i]) > 15)
 			return UINT32_MAX;

@@ -40,7 +40,7 @@ WPL_DP uint64_t wpl_ids_like(uint64_t word, uint8_t byte)
 /* From the end, where near misses tend to differ. */
 WPL_DP bool wpl_ids_equal(const uint8_t *bytes, const uint8_t *text, uint32_t len, bool nocase)
 {
-WPL_ROLLED
+	WPL_ROLLED
 	while (len--)
 		if (bytes[len] != text[len] &&
 		    !(nocase && wpl_ids_lower(bytes[len]) == wpl_ids_lower(text[len])))

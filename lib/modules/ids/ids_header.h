@@ -25,7 +25,8 @@ WPL_DP bool wpl_ids_screen_passes(const struct wpl_ids_screen *screen,
 {
 	uint32_t capped = wpl_min(len, UINT16_MAX);
 
-	if ((screen->barred[0] >> ends->ports[0] % 32 | screen->barred[1] >> ends->ports[1] % 32) & 1)
+	if ((screen->barred[0] >> ends->ports[0] % 32 | screen->barred[1] >> ends->ports[1] % 32) &
+	    1)
 		return false;
 	return !(screen->traits & ~ends->traits) && ends->ports[1] >= screen->ports[1][0] &&
 	       ends->ports[1] <= screen->ports[1][1] && ends->ports[0] >= screen->ports[0][0] &&
@@ -85,18 +86,18 @@ WPL_DP_CALL bool wpl_ids_header_matches(const struct wpl_ids_image *image,
 {
 	bool served = false;
 
-WPL_ROLLED
+	WPL_ROLLED
 	for (uint32_t i = 0; i < rule->n_services; i++)
 		served |= rule->services[i] == ends->app;
 	if (rule->n_services && ends->app > WPL_APP_FAILED && !served &&
 	    !(rule->flags & WPL_IDS_OTHER_SERVICES))
 		return false;
-WPL_ROLLED
+	WPL_ROLLED
 	for (uint32_t turned = 0; turned <= (rule->flags & WPL_IDS_EITHER_WAY ? 1u : 0u);
 	     turned++) {
 		bool matches = true;
 
-WPL_ROLLED
+		WPL_ROLLED
 		for (uint32_t end = 0; end < 2 && matches; end++)
 			matches = (served || wpl_ids_has_port(image, rule->ports[end],
 			                                      ends->ports[end ^ turned])) &&

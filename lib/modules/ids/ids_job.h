@@ -6,8 +6,8 @@
 
 #include "dp/jobs.h"
 #include "ids_kinds.h"
-#include "ids_search.h"
 #include "ids_unacked.h"
+#include "ids_units.h"
 #include "modules/flow/apps.h"
 
 #define WPL_IDS_DNS_PORT 53u

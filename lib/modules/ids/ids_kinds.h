@@ -51,7 +51,8 @@ WPL_DP enum wpl_ids_kind wpl_ids_kind_of(const struct wpl_pkt *pkt, const struct
 	if (visit->to_client)
 		return wpl_same(payload, WPL_TEXT("HTTP")) ? WPL_IDS_KIND_RESPONSE
 		                                           : WPL_IDS_KIND_BULK;
-	return visit->offset && ((uint8_t)(payload[0] - 'A') >= 26 || (uint8_t)(payload[1] - 'A') >= 26)
+	return visit->offset && ((uint8_t)(payload[0] - 'A') >= 26 ||
+	                         (uint8_t)(payload[1] - 'A') >= 26)
 	               ? WPL_IDS_KIND_BULK
 	               : WPL_IDS_KIND_REQUEST;
 }

@@ -304,9 +304,9 @@ static void make_screen(struct wpl_ids_draft *draft)
 		uint32_t count = screen_ports(draft, end);
 
 		/* The screen tells a handful apart wherever they lie. */
-		span = wpl_min(span, count <= HANDFUL_OF_PORTS
-		                             ? count
-		                             : (uint32_t)screen->ports[end][1] - screen->ports[end][0]);
+		span = wpl_min(span, count <= HANDFUL_OF_PORTS ? count
+		                                               : (uint32_t)screen->ports[end][1] -
+		                                                         screen->ports[end][0]);
 	}
 	for (const struct wpl_ids_step *step = draft->steps; step < draft->steps + draft->n_steps;
 	     step++) {

@@ -33,11 +33,11 @@ WPL_DP_CALL void wpl_ids_try_candidates(struct wpl_ids_work *work)
 	}
 	work->hopeful = false;
 	wpl_group_sync();
-WPL_ROLLED
+	WPL_ROLLED
 	for (uint32_t i = wpl_group_rank(); i < count; i += WPL_GROUP) {
 		uint32_t mine = scratch->candidates[i], place = 0;
 
-WPL_ROLLED
+		WPL_ROLLED
 		for (uint32_t other = 0; other < count; other++)
 			place += scratch->candidates[other] < mine + (other < i);
 		scratch->sorted[place] = mine;
@@ -179,7 +179,7 @@ WPL_DP_CALL void wpl_ids_search_packet(struct wpl_ids_work *work, bool reads)
 	               : ends->traits & WPL_IDS_UDP ? WPL_IDS_GROUP_UDP
 	                                            : WPL_IDS_GROUP_IP,
 	               packet->bytes + packet->payload, len);
-WPL_ROLLED
+	WPL_ROLLED
 	for (uint32_t end = 0; end < 2 && !(work->head.flags & WPL_IDS_UNLISTED); end++) {
 		uint32_t count = wpl_ids_listed(work->match.image, ends, end, &listed);
 
@@ -195,68 +195,6 @@ WPL_ROLLED
 		}
 	}
 	wpl_ids_spent(work, WPL_IDS_NS_PREFILTER_PACKETS);
-}
-
-/* A body that comes again with more bytes. Those without a candidate are not scanned again. */
-WPL_DP void wpl_ids_search_body(struct wpl_ids_work *work, uint32_t index, bool *sighted)
-{
-	const struct wpl_ids_image *image = work->match.image;
-	const struct wpl_unit *unit = &work->parser.unit;
-	struct wpl_ids_group group = image->groups[work->ends.direction][index];
-	uint32_t from = work->state.body_sighted[work->side] ? 0 : unit->body_seen;
-
-	if (group.literals) {
-		from -= wpl_min(from,
-		                ((const struct wpl_literal_set *)wpl_ids_at(image, group.literals))
-		                        ->longest);
-		work->sighted = false;
-		/* Whether a bsize holds may change as the body grows. */
-		wpl_ids_scan(work, group.literals, unit->body + from, unit->body_len - from, from,
-		             WPL_IDS_ANY_LENGTH);
-		*sighted |= work->sighted;
-	}
-	if (group.others)
-		wpl_ids_screen_list(work, group.others, unit->body_len);
-}
-
-/* Gather the rules that the parser's unit completes. */
-WPL_DP_CALL void wpl_ids_search_unit(struct wpl_ids_work *work)
-{
-	const struct wpl_unit *unit = &work->parser.unit;
-	uint32_t phase = unit->body || unit->kind == WPL_UNIT_TLS_CERTIFICATES;
-	uint32_t first = WPL_IDS_GROUP_UNITS + phase * WPL_IDS_UNIT_SOURCES;
-	uint64_t sources = work->match.image->unit_groups[work->ends.direction][phase];
-	bool sighted = false;
-
-	/* The buffers are searched in turn, but their first reads need not wait. */
-	/* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only a warp reads it */
-WPL_ROLLED
-	for (uint32_t source = wpl_group_rank(); WPL_GROUP > 1 && source < WPL_IDS_RAW;
-	     source += WPL_GROUP)
-		if ((sources & unit->present) >> source & 1) {
-			wpl_prefetch_near(wpl_ids_at(
-				work->match.image,
-				work->match.image->groups[work->ends.direction][first + source]
-					.literals));
-			wpl_prefetch_near(wpl_unit_buffer(unit, source).data);
-		}
-	wpl_group_sync();
-	if (sources & WPL_BUF_BIT(WPL_IDS_RAW))
-		wpl_ids_search_raw(work, first + WPL_IDS_RAW);
-	for (sources &= unit->present & (WPL_BUF_BIT(WPL_IDS_RAW) - 1); sources;
-	     sources &= sources - 1) {
-		uint32_t source = wpl_lowest_bit(sources);
-
-		for (struct wpl_bytes bytes = wpl_unit_buffer(unit, source); bytes.data;
-		     bytes = wpl_unit_another(unit, bytes))
-			if (bytes.data == unit->body && bytes.len == unit->body_len &&
-			    work->match.image->parsing.eager)
-				wpl_ids_search_body(work, first + source, &sighted);
-			else
-				wpl_ids_search(work, first + source, bytes.data, bytes.len);
-	}
-	work->state.body_sighted[work->side] = sighted;
-	wpl_ids_spent(work, WPL_IDS_NS_PREFILTER_BUFFERS);
 }
 
 #endif

@@ -147,9 +147,9 @@ struct wpl_ids_work {
 	uint32_t tried;
 	uint32_t line; /* of the rule that drops the packet */
 	bool timed;
-	bool hopeful;  /* a candidate needs no flowbit that the flow lacks */
-	bool sighted;  /* a screen has been passed */
-	bool outer;    /* that view carries a tunnel */
+	bool hopeful; /* a candidate needs no flowbit that the flow lacks */
+	bool sighted; /* a screen has been passed */
+	bool outer;   /* that view carries a tunnel */
 	bool drops;
 	bool passes;    /* a pass rule has ended the packet's inspection */
 	bool growing;   /* more bytes may join those at hand */
@@ -183,7 +183,7 @@ WPL_DP void wpl_ids_spent(struct wpl_ids_work *work, enum wpl_ids_counter step)
 
 /* Let a block hold `bytes`, keeping the first `used`. */
 WPL_DP bool wpl_ids_reserve(struct wpl_ids_work *work, uint32_t *block, uint32_t used,
-                                 uint32_t bytes)
+                            uint32_t bytes)
 {
 	uint32_t larger = wpl_block_take(&work->parser, bytes);
 
