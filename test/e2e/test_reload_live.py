@@ -22,12 +22,15 @@ FIRST_SID = 1_000_000
 
 
 def memory_mb(run):
-    """The resident memory of the process, and what is in use on the GPUs."""
+    """The resident memory of the process, and what it has on the GPUs."""
     pages = int(Path(f"/proc/{run.process.pid}/statm").read_text().split()[1])
     used = [0]
     if support.ENGINE != "cpu" and shutil.which("nvidia-smi"):
-        query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-        used = map(int, subprocess.check_output(query).split())
+        query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader"]
+        rows = re.findall(r"(\d+), (\d+) MiB", subprocess.check_output(query, text=True))
+        # In a container the numbers of processes differ, and all count.
+        own = [row for row in rows if int(row[0]) == run.process.pid]
+        used = [int(megabytes) for _, megabytes in own or rows]
     return pages * os.sysconf("SC_PAGESIZE") / 2**20, sum(used)
 
 
