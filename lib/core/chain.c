@@ -161,17 +161,20 @@ void wpl_chain_switch(struct wpl_engine *engine, struct wpl_chain *chain)
 	__atomic_store_n(&engine->chain, chain, __ATOMIC_SEQ_CST);
 }
 
-static bool has_jobs(struct wpl_engine *engine, const struct wpl_chain *chain)
+static uint32_t count_jobs(struct wpl_engine *engine, const struct wpl_chain *chain)
 {
-	return engine->frame.n_jobs && wpl_device_word(engine, &chain->generation_dev->jobs.value);
+	return engine->frame.n_jobs ? wpl_device_word(engine, &chain->generation_dev->jobs.value)
+	                            : 0;
 }
 
-bool wpl_chain_has_jobs(struct wpl_engine *engine)
+uint32_t wpl_chain_jobs(struct wpl_engine *engine)
 {
+	uint32_t count = 0;
+
 	for (uint32_t i = 0; i < WPL_MAX_CHAINS; i++)
-		if (engine->chains[i].generation_dev && has_jobs(engine, &engine->chains[i]))
-			return true;
-	return false;
+		if (engine->chains[i].generation_dev)
+			count += count_jobs(engine, &engine->chains[i]);
+	return count;
 }
 
 static bool is_used(struct wpl_engine *engine, const struct wpl_chain *chain)
@@ -182,7 +185,7 @@ static bool is_used(struct wpl_engine *engine, const struct wpl_chain *chain)
 		if (__atomic_load_n(&chain->uses[i].taken, __ATOMIC_SEQ_CST) != returned)
 			return true;
 	}
-	if (has_jobs(engine, chain))
+	if (count_jobs(engine, chain))
 		return true;
 	/* Its events cannot be formatted without it. */
 	for (uint32_t i = 0; engine->frame.has_events && i < engine->opts.lanes; i++) {

@@ -319,7 +319,8 @@ void wpl_chain_switch(struct wpl_engine *engine, struct wpl_chain *chain);
 void wpl_chain_fit_copies(struct wpl_engine *engine);
 /* Free the replaced chains that nothing uses; with `all`, once nothing runs, every chain. */
 void wpl_chain_reap(struct wpl_engine *engine, bool all);
-bool wpl_chain_has_jobs(struct wpl_engine *engine);
+/* The jobs of all chains that have not ended. */
+uint32_t wpl_chain_jobs(struct wpl_engine *engine);
 
 /* counters.c */
 
@@ -357,6 +358,8 @@ void wpl_memory_release(struct wpl_engine *engine);
 
 /* Size and allocate all that the data path shares with the host. `blocks`: 0 for the cpu engine. */
 int wpl_frame_create(struct wpl_engine *engine, uint32_t n_lcores, uint32_t *blocks);
+/* Whether packets may await their jobs, now or after a reload. */
+bool wpl_holds_packets(const struct wpl_engine *engine);
 void wpl_frame_destroy(struct wpl_engine *engine);
 
 /* run.c */

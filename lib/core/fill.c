@@ -136,6 +136,12 @@ static struct wpl_item *open_item(struct wpl_lane *lane)
 	return item;
 }
 
+/* The same for new packets, which also need room for their jobs. */
+static struct wpl_item *open_for_new(struct wpl_lane *lane)
+{
+	return lane->may_hold && !lane->rx.count && !wpl_held_admits(lane) ? NULL : open_item(lane);
+}
+
 static bool is_registered(struct wpl_lane *lane, const struct rte_mbuf *mbuf)
 {
 	const struct wpl_engine *engine = lane->engine;
@@ -269,7 +275,7 @@ uint32_t wpl_lane_receive(struct wpl_lane *lane, struct rte_mbuf **mbufs, uint32
 
 	for (uint32_t i = 0; i < wpl_min(count, PREFETCH_AHEAD); i++)
 		rte_prefetch0(mbufs[i]);
-	while (taken < count && (item = open_item(lane))) {
+	while (taken < count && (item = open_for_new(lane))) {
 		double age = (double)(rte_rdtsc() - lane->rx.opened_tsc) * lane->ns_per_tsc;
 		uint32_t age_ns = lane->engine->opts.clock ? 0 : (uint32_t)RTE_MIN(age, UINT32_MAX);
 		uint32_t added = add_plain(lane, item, mbufs + taken, count - taken, port, age_ns);
@@ -293,7 +299,7 @@ bool wpl_lane_add(struct wpl_lane *lane, const struct wpl_input *input)
 
 	if (!fits(lane, mbuf))
 		wpl_lane_flush(lane);
-	item = open_item(lane);
+	item = open_for_new(lane);
 	if (!item)
 		return false;
 	lane->origins[wpl_lane_side(lane, item) + lane->rx.count] = (struct wpl_origin){

@@ -40,7 +40,7 @@ static uint32_t poll_ahead_of(const struct wpl_engine *engine)
 	return asked == WPL_SETTING_AUTO ? wpl_max(16 / engine->opts.lanes, 4) : (uint32_t)asked;
 }
 
-static bool holds_packets(const struct wpl_engine *engine)
+bool wpl_holds_packets(const struct wpl_engine *engine)
 {
 	for (uint32_t i = 0; i < engine->n_places; i++)
 		if ((engine->places[i].module->flags & WPL_MODULE_DEFERS) &&
@@ -64,7 +64,7 @@ static uint32_t count_jobs(const struct wpl_engine *engine)
 		                       wpl_max(wpl_burst_packets(engine), WPL_SLICE));
 	if (asked != WPL_SETTING_AUTO)
 		return rte_align32pow2((uint32_t)asked);
-	if (engine->kind == WPL_ENGINE_CPU || holds_packets(engine))
+	if (engine->kind == WPL_ENGINE_CPU || wpl_holds_packets(engine))
 		return LANE_JOBS;
 	return wpl_max(rte_align32prevpow2(GPU_LOOSE_JOBS / engine->opts.lanes), LANE_JOBS);
 }
@@ -79,7 +79,7 @@ uint32_t wpl_engine_mbufs_needed(const struct wpl_engine *engine)
 	in_lane = (depth_of(engine) + 1) * wpl_burst_packets(engine);
 	if (!engine->opts.ordered)
 		in_lane += 2 * WPL_MAX_PORT_BURST +
-		           (holds_packets(engine) ? count_jobs(engine) : 0) +
+		           (wpl_holds_packets(engine) ? count_jobs(engine) : 0) +
 		           (engine->opts.lanes > 1 ? WPL_INBOX_PACKETS : 0);
 	return in_lane * engine->opts.lanes * wpl_sites_of_pool(engine);
 }
@@ -123,8 +123,7 @@ static void describe(struct wpl_engine *engine)
 		.event_bytes = rte_align32pow2((uint32_t)values[WPL_SET_EVENTS_KB]) * 1024,
 		.read_window = read_window_of(engine),
 		.poll_ahead = poll_ahead_of(engine),
-		.beat_us = engine->opts.ordered || engine->kind == WPL_ENGINE_CPU ||
-	                                   holds_packets(engine)
+		.beat_us = engine->opts.ordered || engine->kind == WPL_ENGINE_CPU
 	                           ? 0
 	                           : (uint32_t)values[WPL_SET_BEAT_US],
 		.ordered = engine->opts.ordered,

@@ -13,6 +13,8 @@
 /* A scan costs about 5 ns for each packet; this keeps scanning under a tenth of the lcore's time.
  */
 #define TSC_BETWEEN_SCANS_PER_PACKET 128u
+/* If no held packet has come back for this long, new ones no longer wait for their slots. */
+#define PATIENCE_MS 100u
 
 struct wpl_held {
 	struct wpl_parked *packets; /* by job */
@@ -32,6 +34,8 @@ struct wpl_held {
 	uint32_t *going;
 	uint32_t pushed;
 	WPL_ALIGNED(64) uint32_t popped;
+	uint32_t popped_seen; /* when the lane last had room, or made some */
+	uint64_t seen_tsc;
 };
 
 int wpl_held_create(struct wpl_lane *lane)
@@ -122,6 +126,20 @@ void wpl_held_pop(struct wpl_held *held)
 uint32_t wpl_held_count(const struct wpl_held *held)
 {
 	return held ? wpl_load(&held->parked) - wpl_load(&held->popped) : 0;
+}
+
+bool wpl_held_admits(struct wpl_lane *lane)
+{
+	struct wpl_held *held = lane->held;
+	uint32_t in_flight = wpl_lane_in_flight(lane), count = wpl_held_count(held);
+	bool room = count + (in_flight + 1) * lane->burst_packets <= (held->mask + 1) / 4 * 3;
+
+	if (room || !count || held->popped != held->popped_seen) {
+		held->popped_seen = held->popped;
+		held->seen_tsc = rte_rdtsc();
+		return room || (!count && !in_flight);
+	}
+	return rte_rdtsc() - held->seen_tsc > rte_get_tsc_hz() / MS_PER_S * PATIENCE_MS;
 }
 
 uint32_t wpl_held_abandon(struct wpl_held *held)

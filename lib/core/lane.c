@@ -110,6 +110,7 @@ static int create_jobs(struct wpl_lane *lane)
 	if (!view->jobs || !view->ready || !view->strands)
 		return wpl_fail(-ENOMEM, "%s for jobs: lower %s", wpl_engine_error(engine),
 		                engine->opts.ordered ? "lane.depth" : "jobs.max");
+	lane->may_hold = !engine->opts.ordered && wpl_holds_packets(engine);
 	return engine->opts.ordered ? 0 : wpl_held_create(lane);
 }
 

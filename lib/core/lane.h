@@ -57,6 +57,7 @@ struct wpl_lane {
 	uint64_t delay_tsc;
 	double ns_per_tsc;
 	bool adaptive;
+	bool may_hold;
 
 	struct {
 		WPL_ALIGNED(128) uint32_t head;
@@ -192,6 +193,11 @@ const struct wpl_parked *wpl_held_peek(const struct wpl_held *held, uint32_t *jo
 void wpl_held_pop(struct wpl_held *held);
 /* Packets parked and not yet popped. `held` may be NULL. */
 uint32_t wpl_held_count(const struct wpl_held *held);
+/*
+ * Whether a burst of new packets would find slots for its jobs. The data path cannot wait for those
+ * of held packets, which come back behind it in the list.
+ */
+bool wpl_held_admits(struct wpl_lane *lane);
 /* Free them all, and return how many they were. */
 uint32_t wpl_held_abandon(struct wpl_held *held);
 

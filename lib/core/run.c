@@ -254,12 +254,13 @@ static bool has_drained(struct wpl_engine *engine)
 
 		drained &= lane->io ? wpl_load(&lane->io->drained) != 0 : wpl_lane_discard(lane);
 	}
-	return drained && !wpl_chain_has_jobs(engine);
+	return drained && !wpl_chain_jobs(engine);
 }
 
-static uint32_t count_retired(const struct wpl_engine *engine)
+/* It changes as bursts are retired and as jobs end. */
+static uint32_t mark_progress(struct wpl_engine *engine)
 {
-	uint32_t count = 0;
+	uint32_t count = 0 - wpl_chain_jobs(engine);
 
 	for (uint32_t i = 0; i < engine->opts.lanes; i++)
 		count += wpl_load(&engine->lanes[i]->tx.tail);
@@ -269,12 +270,14 @@ static uint32_t count_retired(const struct wpl_engine *engine)
 static int drain(struct wpl_engine *engine)
 {
 	uint64_t deadline = deadline_ns();
-	uint32_t retired = count_retired(engine);
+	uint32_t progress = mark_progress(engine);
 	int error;
 
 	while (!(error = wpl_check_kernel(engine)) && !has_drained(engine)) {
-		if (retired != count_retired(engine)) {
-			retired = count_retired(engine);
+		uint32_t before = progress;
+
+		progress = mark_progress(engine);
+		if (progress != before) {
 			deadline = deadline_ns();
 		} else if (wpl_clock_ns() > deadline) {
 			wpl_health_set(engine, WPL_FAILED,

@@ -194,6 +194,23 @@ static void a_full_job_table_gives_a_named_drop(void **state)
 	rig_destroy(rig);
 }
 
+/* Held packets come back behind those in the list, which must not take all the slots first. */
+static void a_flood_of_held_packets_slows_the_lane_and_loses_none(void **state)
+{
+	struct rig *rig = live_rig((const char *[]){"jobs.max", "512", "jobs.hold_after_us", "0",
+	                                            "batch.max_packets", "64", NULL},
+	                           1);
+	struct traffic traffic = traffic_create(8000);
+
+	(void)state;
+	for (uint32_t i = 0; i < 8000; i++)
+		traffic_add(&traffic, 64, 1, PROBE_AWAIT, 3);
+	run_to_the_end(rig, &traffic);
+	assert_int_equal(rig_counter(rig->engine, "jobs.full"), 0);
+	rig_destroy(rig);
+	traffic_destroy(&traffic);
+}
+
 static void a_stop_frees_what_was_never_collected(void **state)
 {
 	struct rig *rig = live_rig(
@@ -216,6 +233,7 @@ int main(void)
 		cmocka_unit_test(held_packets_keep_their_flows_order),
 		cmocka_unit_test(a_stalled_flow_delays_no_other_and_outlives_a_reload),
 		cmocka_unit_test(a_full_job_table_gives_a_named_drop),
+		cmocka_unit_test(a_flood_of_held_packets_slows_the_lane_and_loses_none),
 		cmocka_unit_test(a_stop_frees_what_was_never_collected),
 	};
 

@@ -298,29 +298,43 @@ void rig_take_events(struct rig *rig)
 	rig_ok(rig->engine, wpl_engine_poll_events(rig->engine, keep_event, rig));
 }
 
-/* Wait for at least one result. */
-static void await_results(struct rig *rig)
+/* Keep the results that are ready, and return whether there were any. */
+static bool take_results(struct rig *rig, time_t deadline)
 {
-	time_t deadline = time(NULL) + PATIENCE_S;
 	struct wpl_result results[BATCH];
 	int count;
 
 	rig_ok(rig->engine, wpl_engine_flush(rig->engine, 0));
-	while (!(count = rig_ok(rig->engine, wpl_engine_collect(rig->engine, 0, results, BATCH)))) {
+	count = rig_ok(rig->engine, wpl_engine_collect(rig->engine, 0, results, BATCH));
+	if (!count) {
 		rig_ok(rig->engine, wpl_engine_check(rig->engine));
 		assert_true(time(NULL) < deadline);
 		sched_yield();
+		return false;
 	}
 	for (int i = 0; i < count; i++)
 		rig_keep(rig, &results[i]);
 	rig_take_events(rig);
+	return true;
+}
+
+static void await_results(struct rig *rig)
+{
+	time_t deadline = time(NULL) + PATIENCE_S;
+
+	while (!take_results(rig, deadline))
+		continue;
 }
 
 void rig_submit(struct rig *rig, struct wpl_input input)
 {
+	time_t deadline;
+
 	rig_start(rig);
+	deadline = time(NULL) + PATIENCE_S;
 	while (!rig_ok(rig->engine, wpl_engine_submit(rig->engine, 0, &input, 1)))
-		await_results(rig);
+		if (take_results(rig, deadline))
+			deadline = time(NULL) + PATIENCE_S;
 }
 
 void rig_finish(struct rig *rig)

@@ -202,7 +202,7 @@ WPL_DP uint32_t wpl_ids_defer(const struct wpl_ctx *ctx, uint32_t index, struct 
 	           : (hdr->src[0] ^ hdr->dst[0] ^ hdr->src[3] ^ hdr->dst[3]) * 0x9e3779b1u >> 8;
 	job = wpl_defer(ctx, pkt, image->one_strand ? 0 : key, image->prevents);
 	if (job) {
-		if (WPL_ON_GPU && ctx->frame->beat_us)
+		if (WPL_ON_GPU && ctx->frame->beat_us && !image->prevents)
 			job->kind = wpl_ids_kind_of(pkt, visit);
 		plan->needs[index] = WPL_IDS_NEEDS_JOB;
 	} else if (slot && (visit->flags & WPL_VISIT_END)) {

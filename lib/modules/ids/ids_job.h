@@ -640,7 +640,9 @@ WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 	wpl_prefetch_near(wpl_block(&work->parser, job->args[WPL_IDS_ARG_SESSION]) +
 	                  wpl_group_rank() % 2 * WPL_IDS_LINE_BYTES);
 	wpl_prefetch_near(&image->groups[wpl_group_rank() % 2]);
-	wpl_keep_step(ctx, wpl_ids_beats(job->kind));
+	if (image->prevents)
+		work->ctx.beat_us = 0;
+	wpl_keep_step(&work->ctx, wpl_ids_beats(job->kind));
 	if (block)
 		input = (struct wpl_ids_input *)wpl_block(&work->parser, block);
 	head = *input;
