@@ -92,6 +92,7 @@ if meson.can_run_host_binaries()
     input: configure_file(input: 'warpline.1.in', output: 'template.1', configuration: paths),
     output: 'warpline.1',
     command: executable('manual', 'manual.c', dependencies: [program, warpline]),
+    depends: libwarpline,
     feed: true,
     capture: true,
     install: true,
