@@ -20,6 +20,8 @@ CONFIG = support.ROOT / "config"
 RULE = (
     "alert udp any any -> any any (threshold:type threshold, track by_src, count 500, seconds 600;"
 )
+# On a GPU, the stop would else wait for a million packets of one flow to be inspected in turn.
+SHORT_QUEUE = "--set=jobs.max=16384"
 
 
 class Logs(operating.Case):
@@ -27,7 +29,7 @@ class Logs(operating.Case):
         self.file("r.rules", RULE + ' content:"x"; sid:1;)\n')
         self.file("log/eve.json", '{"event_type":"earlier"}\n')
         options = "--ids=r.rules", "--events=log/eve.json", "--append", operating.METRICS
-        run = self.start(self.endless_ports([udp_frame(7, b"x")] * 50), *options)
+        run = self.start(self.endless_ports([udp_frame(7, b"x")] * 50), SHORT_QUEUE, *options)
         log = self.dir / "log"
         for number, signal_number in enumerate((signal.SIGHUP, signal.SIGUSR1)):
             self.wait_until(lambda: len(self.events("log/eve.json")) > 1, "events")

@@ -33,7 +33,9 @@ class Limits(Case):
             again = rng.randrange(max(acked - 2000, 0), sent - 3000)
             acked = rng.randint(max(acked, sent - 100_000), sent)
             frames += [*pieces(c, data, again, again + 2500), c.at(1, 0, acked=acked)]
-        self.assertEqual(set(self.verdicts(frames, ids__memory_mb=1)), {"pass"})
+        # Reordered bytes in flight need room too, and a GPU takes all of its list at once.
+        small = {"ids__memory_mb": 1, "lane__depth": 2, "batch__max_packets": 32}
+        self.assertEqual(set(self.verdicts(frames, **small)), {"pass"})
 
     def test_a_copy_may_differ_only_once_it_is_acknowledged(self):
         c = wire.Connection()

@@ -78,9 +78,11 @@ struct scene scene_create(void **state, struct wpl_engine_opts opts, uint32_t wo
 	return scene;
 }
 
+/* A packet that provokes is a flow of its own, since a GPU's copy misses its release. */
 static struct rte_mbuf *make_packet(struct scene *scene, enum probe_op op)
 {
-	uint8_t bytes[PACKET_BYTES] = {[PROBE_OP] = op, [PROBE_HOLD] = 1};
+	uint8_t bytes[PACKET_BYTES] = {
+		[PROBE_KEY] = op != PROBE_PLAIN, [PROBE_OP] = op, [PROBE_HOLD] = 1};
 	rte_be32_t serial = rte_cpu_to_be_32(scene->serial++);
 	struct rte_mbuf *mbuf;
 
