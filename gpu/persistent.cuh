@@ -2,7 +2,7 @@
 
 /*
  * The persistent kernel. Block 0 minds the mailbox, the next frame.n_teams blocks serve bursts, and
- * the rest run jobs. Each block keeps to one lane.
+ * the rest run jobs (seats.cuh).
  *
  * The gpu-streams engine launches the same kernel for one errand at a time. A block takes its
  * lane's oldest slice, whichever burst it was launched for, so it waits only for blocks that are
@@ -12,6 +12,7 @@
 #define WPL_GPU_PERSISTENT_CUH
 
 #include "fetch.cuh"
+#include "seats.cuh"
 
 #define WPL_PATCH_UNROLL 8u
 
@@ -26,11 +27,6 @@ struct WPL_ALIGNED(128) wpl_block {
 	wpl_fetch_scan::TempStorage scan;
 	const struct wpl_desc *descs;
 };
-
-WPL_DP bool wpl_quitting(const struct wpl_frame *frame)
-{
-	return wpl_load(&frame->shared->quit.value);
-}
 
 /*
  * One thread takes the lane's next slice and waits for it. False when it is time to quit. Teams far
@@ -163,20 +159,39 @@ WPL_DP void wpl_serve_bursts(const struct wpl_frame *frame, struct wpl_block *bl
 /* How long a launch of the gpu-streams engine keeps its stream for jobs. */
 #define WPL_ERRAND_NS 2000000u
 
-WPL_DP void wpl_serve_jobs(const struct wpl_frame *frame, const struct wpl_lane_view *lane)
+/* `view` is the group's own. A group without a lane chooses anew whenever the favoured kind does.
+ */
+WPL_DP void wpl_serve_jobs(const struct wpl_frame *frame, struct wpl_lane_view *view,
+                           uint32_t own_lane)
 {
-	bool persists = frame->errand == WPL_ERRAND_PERSIST;
+	bool persists = frame->errand == WPL_ERRAND_PERSIST, roams = own_lane == WPL_NONE;
 	uint64_t until = wpl_clock_ns() + WPL_ERRAND_NS;
 	uint32_t copy = blockIdx.x % frame->n_copies;
+	uint32_t lane = roams ? 0 : own_lane, viewed = WPL_NONE, favoured = 0;
 
 	for (;;) {
-		if (!wpl_group_ballot(wpl_jobs_work(frame, lane, copy))) {
+		uint32_t now = roams ? wpl_favoured_kind() : 0;
+
+		if (now != favoured)
+			lane = wpl_lane_furthest_behind(frame);
+		favoured = now;
+		if (lane != viewed) {
+			wpl_group_sync();
+			if (wpl_group_rank() == 0)
+				*view = frame->lanes[lane];
+			wpl_group_sync();
+			viewed = lane;
+		}
+		if (!wpl_group_ballot(wpl_jobs_work(frame, view, copy))) {
 			if (!persists || wpl_group_from(wpl_quitting(frame), 0))
 				return;
+			/* A backlog may be that of one strand, which needs no help. */
+			if (roams)
+				lane = (lane + 1) % frame->n_lanes;
 			__nanosleep(400);
 		} else if (!persists && wpl_group_from(wpl_clock_ns() > until, 0)) {
 			wpl_release_host(); /* the launch that the host makes then sees the jobs */
-			wpl_store_host(&frame->mailbox->jobs_left[lane->index], 1);
+			wpl_store_host(&frame->mailbox->jobs_left[lane], 1);
 			return;
 		}
 	}
@@ -269,16 +284,21 @@ WPL_DP void wpl_mind_mailbox(const struct wpl_frame *frame, uint32_t *sent)
 static __global__ void __launch_bounds__(WPL_TEAM, WPL_BLOCKS_PER_SM)
 	wpl_persistent(const __grid_constant__ struct wpl_frame frame)
 {
-	/* A block that runs jobs has no slice, and WPL_GROUP_LOCAL() takes its place. */
-	static_assert(offsetof(struct wpl_block, slice) +
-	                      WPL_TEAM / WPL_GROUP * WPL_GROUP_LOCAL_BYTES <=
+	/* A block that runs jobs has no slice. Its groups' views and WPL_GROUP_LOCAL() lie there.
+	 */
+	static_assert(WPL_TEAM / WPL_GROUP *
+	                      (sizeof(struct wpl_lane_view) + WPL_GROUP_LOCAL_BYTES) <=
 	              sizeof(struct wpl_block));
 	struct wpl_block *block = (struct wpl_block *)wpl_shared_memory;
 	bool burst = frame.errand == WPL_ERRAND_BURST || frame.errand == WPL_ERRAND_JOBS;
-	uint32_t team = burst ? frame.first_team + blockIdx.x : blockIdx.x - 1;
+	uint32_t team = burst        ? frame.first_team + blockIdx.x
+	                : blockIdx.x ? wpl_take_seat(&frame)
+	                             : UINT32_MAX;
+	uint32_t lane = wpl_group_agree(burst ? frame.lane : wpl_lane_of_seat(&frame, team));
 
 	if (wpl_rank() == 0) {
-		block->lane = frame.lanes[burst ? frame.lane : team % frame.n_lanes];
+		if (lane != WPL_NONE)
+			block->lane = frame.lanes[lane];
 		wpl_fetch_add(&frame.shared->arrived.value, 1);
 	}
 	wpl_sync();
@@ -288,7 +308,9 @@ static __global__ void __launch_bounds__(WPL_TEAM, WPL_BLOCKS_PER_SM)
 		wpl_serve_bursts(&frame, block, team);
 	wpl_sync();
 	if (burst ? frame.n_jobs != 0 : team != UINT32_MAX && team >= frame.n_teams)
-		wpl_serve_jobs(&frame, &block->lane);
+		wpl_serve_jobs(&frame,
+		               (struct wpl_lane_view *)wpl_shared_memory + wpl_group_number(),
+		               lane);
 	wpl_sync();
 	if (wpl_rank() == 0)
 		wpl_fetch_sub(&frame.shared->arrived.value, 1);

@@ -68,7 +68,13 @@ foreach folder : ['cipher', 'cpu', 'dp', 'eve', 'literals', 'modules', 'proto', 
   install_subdir(folder, install_dir: kit_dir, exclude_files: others.stdout().split())
 endforeach
 install_data('core/catalog.h', 'core/device.h', install_dir: kit_dir / 'core')
-install_data('../gpu/catalog.cuh', '../gpu/fetch.cuh', '../gpu/persistent.cuh', install_dir: kit_dir)
+install_data(
+  '../gpu/catalog.cuh',
+  '../gpu/fetch.cuh',
+  '../gpu/persistent.cuh',
+  '../gpu/seats.cuh',
+  install_dir: kit_dir,
+)
 
 # No folder is named for the CUDA runtime: whoever links the archive has a toolkit of their own.
 archive_libs = ['-pthread', '-lm'] + (have_cuda ? ['-lcudart_static', '-ldl', '-lrt', '-lstdc++'] : [])

@@ -172,6 +172,7 @@ static int plan_blocks(struct wpl_engine *engine, uint32_t *blocks)
 		                                       frame->n_jobs / 2 / WPL_SLICE),
 		                               1));
 	frame->n_teams = teams * frame->n_lanes;
+	frame->lane_job_blocks = per_lane - teams - (per_lane - teams) / 4;
 	frame->n_copies = GPU_COPIES;
 	*blocks = 1 + (frame->n_jobs ? per_lane : teams) * frame->n_lanes;
 	return 0;

@@ -305,6 +305,8 @@ struct wpl_profile_cell {
 	uint64_t warps;
 };
 
+#define WPL_MAX_SEATS 1024u
+
 /* What all teams of a device share. */
 struct wpl_shared {
 	struct wpl_hot quit;
@@ -313,6 +315,7 @@ struct wpl_shared {
 	struct wpl_hot gate_closed;
 	struct wpl_hot reads_asked; /* bytes */
 	struct wpl_hot reads_done;
+	uint32_t seats[WPL_MAX_SEATS]; /* where each block has landed: gpu/seats.cuh */
 };
 
 /* What a launch of the kernel is for. */
@@ -356,9 +359,10 @@ struct wpl_frame {
 	uint32_t fast_bytes;
 	uint32_t job_bytes;
 	uint32_t worker_bytes;
-	uint32_t beat_us;    /* convoy.h */
-	uint32_t first_team; /* of a burst's launch, */
-	uint32_t lane;       /* and its lane */
+	uint32_t lane_job_blocks; /* that keep to each lane's jobs */
+	uint32_t beat_us;         /* convoy.h */
+	uint32_t first_team;      /* of a burst's launch, */
+	uint32_t lane;            /* and its lane */
 	uint8_t errand;
 	bool ordered;
 	bool long_verdicts;
