@@ -63,7 +63,9 @@ class Streams(support.Case):
     @support.needs_tools("suricata")
     def test_a_pass_has_the_alerts_of_suricata_in_each_copy(self):
         inputs = ["--capture=examples/intrusion.pcap", "--ids=examples/intrusion.rules"]
-        rows = self.figures("--rows=ids,suricata", *inputs)
+        # A whole GPU would open these tiny flows, and raise their alerts, faster than they can go.
+        modest = ["--flows=200000", "--set=gpu.blocks=4", "--set=jobs.max=4096"]
+        rows = self.figures("--rows=ids,suricata", *inputs, *modest)
         copies = rows["ids"]["ids.http_transactions"] / rows["suricata"]["HTTP transactions"]
         self.assertEqual(rows["suricata"]["alerts"], 7)
         self.assertEqual(rows["ids"]["alerts"], 7 * copies)

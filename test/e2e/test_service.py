@@ -43,9 +43,12 @@ class Logs(operating.Case):
         self.assertEqual(run.stop().count("reloaded"), 1)
         kinds = [e["event_type"] for path in log.iterdir() for e in support.read_json_lines(path)]
         stats = self.stats()
+        counters = stats["counters"]
         self.assertEqual(kinds.count("earlier"), 1)
+        # One flow is more than a GPU can inspect at this rate.
+        self.assertEqual(counters["ids.matches"], stats["received"] - counters["jobs.full"], stats)
         self.assertEqual(
-            kinds.count("alert") + stats["counters"]["events.lost"], stats["received"] // 500
+            kinds.count("alert") + counters["events.lost"], counters["ids.matches"] // 500, stats
         )
 
 
