@@ -8,7 +8,7 @@
 
 #include <warpline/warpline.h>
 
-#define FORWARD_RX 32
+#define FORWARD_RX 64
 #define FORWARD_TX 256 /* a whole burst of the engine */
 
 struct forwarder {
@@ -40,26 +40,35 @@ static inline int forward_in(struct forwarder *f)
 	return forward_offer(f);
 }
 
+static inline void forward_send(const struct forwarder *f, int to, struct rte_mbuf **mbufs,
+                                uint16_t count)
+{
+	uint16_t sent = 0;
+
+	for (uint16_t part = 1; part && sent < count; sent += part)
+		part = rte_eth_tx_burst(f->ports[to], f->lane, mbufs + sent, count - sent);
+	rte_pktmbuf_free_bulk(mbufs + sent, count - sent);
+}
+
 static inline int forward_out(const struct forwarder *f)
 {
-	/* By exits: dropped, port 0, port 1, both. Only a switch asks for both, and we load none.
-	 */
-	struct rte_mbuf *mbufs[FORWARD_TX], *sorted[4][FORWARD_TX];
+	struct rte_mbuf *mbufs[FORWARD_TX], *to_0[FORWARD_TX], *to_1[FORWARD_TX];
 	uint64_t exits[FORWARD_TX];
-	uint32_t counts[4] = {0}, sent[4] = {0};
+	size_t n_0 = 0, n_1 = 0, n_dropped = 0;
 	int count = wpl_engine_dequeue(f->engine, f->lane, mbufs, exits, FORWARD_TX);
 
 	if (count <= 0)
 		return count;
-	for (int i = 0; i < count; i++)
-		sorted[exits[i] & 3][counts[exits[i] & 3]++] = mbufs[i];
-	for (int to = 1; to <= 2; to++) {
-		for (uint16_t part = 1; part && sent[to] < counts[to]; sent[to] += part)
-			part = rte_eth_tx_burst(f->ports[to - 1], f->lane, sorted[to] + sent[to],
-			                        counts[to] - sent[to]);
+	/* Without a branch, as verdicts are hard to guess. Only a switch asks for both ports. */
+	for (int i = 0; i < count; i++) {
+		mbufs[n_dropped] = to_0[n_0] = to_1[n_1] = mbufs[i];
+		n_dropped += exits[i] == 0;
+		n_0 += exits[i] & 1;
+		n_1 += exits[i] == 2;
 	}
-	for (int to = 0; to < 4; to++)
-		rte_pktmbuf_free_bulk(sorted[to] + sent[to], counts[to] - sent[to]);
+	forward_send(f, 0, to_0, (uint16_t)n_0);
+	forward_send(f, 1, to_1, (uint16_t)n_1);
+	rte_pktmbuf_free_bulk(mbufs, (unsigned int)n_dropped);
 	return count;
 }
 

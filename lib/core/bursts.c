@@ -4,6 +4,8 @@
  * Lanes that the application drives with bursts from its own ports. They take the same way as the
  * engine's own ports, with no origins and two bytes of verdict, so they are as fast.
  */
+#include <rte_prefetch.h>
+
 #include "core/door.h"
 
 static int check_burst(const struct wpl_engine *engine, uint16_t port,
@@ -51,23 +53,39 @@ int wpl_engine_enqueue(struct wpl_engine *engine, uint32_t index, uint16_t port,
 	return result;
 }
 
+/* The drops of a burst mostly have one reason, and are then counted by vector instructions. */
+static void count_briefs(struct wpl_lane *lane, const uint16_t *briefs, uint32_t count)
+{
+	uint16_t highest = 0, forwarded = 0, alike = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		highest = RTE_MAX(highest, briefs[i]);
+		forwarded += briefs[i] < WPL_BRIEF_DROP;
+	}
+	wpl_tally(&lane->tx.counts[WPL_C_FORWARDED], forwarded);
+	if (forwarded == count)
+		return;
+	for (uint32_t i = 0; i < count; i++)
+		alike += briefs[i] == highest;
+	wpl_tally(&lane->tx.counts[highest & WPL_BRIEF_VALUE], alike);
+	for (uint32_t i = 0; forwarded + alike < count && i < count; i++)
+		if (briefs[i] >= WPL_BRIEF_DROP && briefs[i] != highest)
+			wpl_tally_one(&lane->tx.counts[briefs[i] & WPL_BRIEF_VALUE]);
+}
+
 /* Without a branch on the verdict, which under a firewall is as good as random. */
 static void give_briefs(struct wpl_lane *lane, const struct wpl_item *item,
                         struct rte_mbuf **restrict mbufs, uint64_t *restrict exits)
 {
 	const uint16_t *briefs = lane->view.briefs + wpl_lane_side(lane, item);
-	uint32_t count = item->count, forwarded = 0;
+	uint32_t count = item->count;
 
-	memcpy(mbufs, item->mbufs, count * sizeof(struct rte_mbuf *));
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t value = briefs[i] & WPL_BRIEF_VALUE;
-		uint32_t passed = !(briefs[i] & WPL_BRIEF_DROP), mask = 0 - passed;
-
-		exits[i] = (uint64_t)passed << value % WPL_MAX_PORTS;
-		forwarded += passed;
-		wpl_tally_one(&lane->tx.counts[(value & ~mask) | (WPL_MAX_COUNTERS & mask)]);
+		mbufs[i] = item->mbufs[i];
+		rte_prefetch0(mbufs[i]); /* the caller is about to send or free it */
+		exits[i] = (uint64_t)(briefs[i] < WPL_BRIEF_DROP) << briefs[i] % WPL_MAX_PORTS;
 	}
-	wpl_tally(&lane->tx.counts[WPL_C_FORWARDED], forwarded);
+	count_briefs(lane, briefs, count);
 	lane->tx.collected += count;
 }
 

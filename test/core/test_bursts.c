@@ -115,6 +115,31 @@ static void packets_return_in_order_at_every_burst_size(void **state)
 	traffic_destroy(&traffic);
 }
 
+static void the_drops_of_a_burst_count_under_their_own_reasons(void **state)
+{
+	struct rig *rig = burst_rig(0, (const char *[]){"jobs.hold_after_us", "1000000", NULL});
+	struct traffic traffic = traffic_create(1500);
+	uint32_t filtered = 0, denied = 0;
+
+	(void)state;
+	while (traffic.count < 1500) {
+		uint32_t key = traffic_below(&traffic, 150);
+		bool denies = traffic_below(&traffic, 3) == 0;
+
+		traffic_add(&traffic, 80, key, denies ? PROBE_DENY : PROBE_PLAIN, 1);
+		filtered += key >= 100;
+		denied += key < 100 && denies;
+	}
+	rig_load(rig->engine, "filter", "ether[14] < 100");
+	rig_load(rig->engine, "slow", NULL);
+	pump(rig, rig->pool, &traffic, MOST);
+	assert_int_equal(rig_counter(rig->engine, "filter.no_match"), filtered);
+	assert_int_equal(rig_counter(rig->engine, "slow.denied"), denied);
+	assert_int_equal(rig_counter(rig->engine, "forwarded"), traffic.count - filtered - denied);
+	rig_destroy(rig);
+	traffic_destroy(&traffic);
+}
+
 static void rewritten_emitted_and_held_packets_are_as_from_collect(void **state)
 {
 	static const enum probe_op ops[] = {PROBE_PLAIN, PROBE_INVERT, PROBE_APPEND, PROBE_TRIM,
@@ -329,6 +354,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(packets_return_in_order_at_every_burst_size),
+		cmocka_unit_test(the_drops_of_a_burst_count_under_their_own_reasons),
 		cmocka_unit_test(rewritten_emitted_and_held_packets_are_as_from_collect),
 		cmocka_unit_test(no_call_waits_for_a_slow_packet_or_for_room),
 		cmocka_unit_test(packets_of_other_pools_are_copied),
