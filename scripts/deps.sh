@@ -12,7 +12,6 @@ build_packages=(
 	libmicrohttpd-dev
 	libncurses-dev
 	libpcap-dev
-	libssl-dev
 	libpcre2-dev
 	libssl-dev
 	meson
