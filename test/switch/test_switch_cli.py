@@ -197,6 +197,23 @@ class Live(live.Case):
         run.wait()
         self.assertGreater(self.stats()["forwarded"], 0)
 
+    def test_the_timeouts_of_a_file_count_from_the_start_and_from_a_reload(self):
+        self.file(
+            "flows",
+            "priority=3,hard_timeout=600,idle_timeout=500,in_port=1,actions=output:2\n"
+            "priority=2,hard_timeout=1,in_port=2,actions=output:1\n",
+        )
+        ports = ["net_null0", "net_null1,no-rx=1"]
+        run = self.start(ports, "--openflow", "flows", "-i", "-a", ready="warpline> ")
+        young_and_used = r"duration=\d{1,2}\.\d+s, table=0, n_packets=[1-9].*output:2"
+        for command in ("reload", "stop"):
+            self.wait_until(lambda: "output:1" not in run.ask("report openflow"), "the timeout")
+            self.assertRegex(run.ask("report openflow"), young_and_used)
+            run.ask(command)
+        run.type("quit\n")
+        run.wait()
+        self.assertNotIn("openflow.miss", self.stats()["dropped"])
+
 
 class Benchmark(support.Case):
     def test_every_packet_leaves_by_its_port(self):

@@ -11,6 +11,8 @@
 int wpl_openflow_read_clock(const struct wpl_build *build, const struct wpl_openflow_table *table,
                             struct wpl_openflow_clock *clock)
 {
+	/* `clock` may be the image's own. */
+	struct wpl_openflow_clock before = table->image->clock;
 	struct timespec now;
 
 	if (!build->wall_clock)
@@ -18,7 +20,7 @@ int wpl_openflow_read_clock(const struct wpl_build *build, const struct wpl_open
 		                            clock, sizeof(*clock));
 	clock_gettime(CLOCK_REALTIME, &now);
 	clock->now_ns = (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
-	clock->start_ns = table->image->clock.now_ns ? table->image->clock.start_ns : clock->now_ns;
+	clock->start_ns = before.now_ns ? before.start_ns : clock->now_ns;
 	return 0;
 }
 
