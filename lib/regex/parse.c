@@ -328,6 +328,8 @@ static struct wpl_node *parse_group(struct wpl_parser *p)
 
 	if (is_posix(p))
 		return parse_wrapped(p, WPL_NODE_CAPTURE, NULL);
+	if (wpl_parser_take(p, "?*") || wpl_parser_take(p, "?<*"))
+		return refuse(p, "non-atomic assertions are not supported");
 	for (size_t i = 0; i < sizeof(groups) / sizeof(groups[0]); i++)
 		if (wpl_parser_take(p, groups[i].opening))
 			return parse_wrapped(p, groups[i].kind, groups[i].name_closing);

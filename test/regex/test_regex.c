@@ -425,6 +425,8 @@ static void refusals_say_why(void **state)
 		{"[z-a]", "range"},
 		{"\\p{L}", "\\p is not supported"},
 		{"(a)(?1)", "recursion"},
+		{"(?*a)b", "non-atomic"},
+		{"(?<*a)b", "non-atomic"},
 		{"(a)\\2", "does not exist"},
 		{"(?<=a+)b", "fixed length"},
 		{"a{70000}", "65535"},
