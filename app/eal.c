@@ -71,6 +71,11 @@ static enum status explain(const struct options *options, int error)
 		            "no hugepages that this user can use: reserve and mount some with "
 		            "'dpdk-hugepages.py --setup 2G' as root, or for virtual ports give the "
 		            "EAL option --no-huge. For a capture, use --read FILE");
+	/* The EAL gives no reason when it finds its files locked. */
+	if (error == 0)
+		return fail(STATUS_FAILED,
+		            "cannot start the EAL: see its messages above. If another DPDK program "
+		            "is running, give the EAL option --file-prefix NAME");
 	return fail(STATUS_FAILED,
 	            "cannot start the EAL: %s; see its messages above, and try --doctor",
 	            rte_strerror(error));
@@ -160,7 +165,8 @@ enum status eal_start_private(uint32_t n_workers)
 	rte_openlog_stream(stderr);
 	fclose(log_stream);
 	if (result < 0)
-		fail(STATUS_FAILED, "cannot start the EAL: %s", rte_strerror(error));
+		fail(STATUS_FAILED, "cannot start the EAL: %s",
+		     error ? rte_strerror(error) : "see its messages below");
 	for (char *rest = log, *line; result < 0 && (line = strsep(&rest, "\n")) != NULL;)
 		if (*line != '\0')
 			note("%s", line);

@@ -70,8 +70,8 @@ static void write_state(const struct snapshot *snapshot, FILE *out)
 {
 	begin_family(out, "info", "always 1; the labels say what runs");
 	write_sample(out, "info",
-	             LABELS("version", wpl_version(), "dpdk", rte_version(), "engine",
-	                    snapshot->stats.engine),
+	             LABELS("version", wpl_version(), "dpdk", strrchr(rte_version(), ' ') + 1,
+	                    "engine", snapshot->stats.engine),
 	             1);
 	write_seconds(out, "uptime_seconds", "from the ports' start to the reading of these values",
 	              snapshot->uptime_ms * 1000000u);

@@ -24,6 +24,7 @@ struct prompt {
 	FILE *console;
 	struct rdline *editor; /* NULL for a script */
 	struct termios saved_terminal;
+	bool shares_terminal; /* with the messages */
 	bool shown;
 	bool entered; /* the line is whole */
 	bool spoilt;  /* it is too long, or has a NUL */
@@ -79,6 +80,7 @@ static void take_terminal(struct prompt *prompt)
 	keys.c_cc[VTIME] = 0;
 	tcsetattr(STDIN_FILENO, TCSANOW, &keys);
 	prompt->editor = must(rdline_new(on_echo, on_line, on_complete, prompt));
+	prompt->shares_terminal = isatty(STDERR_FILENO) && isatty(fileno(prompt->console));
 }
 
 struct prompt *prompt_open(struct forwarder *forwarder)
@@ -101,6 +103,16 @@ static void show_prompt(struct prompt *prompt)
 	else
 		fputs(PROMPT, prompt->console);
 	prompt->shown = true;
+	report_hold_line(prompt->shares_terminal);
+}
+
+/* After a message has taken the place of the line that is being typed. */
+static void restore_prompt(struct prompt *prompt)
+{
+	if (!prompt->shown || !prompt->shares_terminal || report_hold_line(true))
+		return;
+	fputs(CLEAR_LINE, prompt->console);
+	rdline_redisplay(prompt->editor);
 }
 
 /* Above the line that is being typed. */
@@ -141,6 +153,7 @@ static void take_from_script(struct prompt *prompt, char c)
 
 static void run_line(struct prompt *prompt)
 {
+	report_hold_line(false);
 	while (prompt->len != 0 && strchr(" \t\n", prompt->line[prompt->len - 1]) != NULL)
 		prompt->len--;
 	prompt->line[prompt->len] = '\0';
@@ -190,6 +203,7 @@ bool prompt_serve(struct prompt *prompt, int timeout_ms)
 
 	if (tracer_has_news(session->forwarder->tracer))
 		show_trace(prompt);
+	restore_prompt(prompt);
 	session->awaits_reload &= session->forwarder->reloader.busy;
 	if (!prompt->shown && !session->awaits_reload)
 		show_prompt(prompt);
@@ -210,6 +224,7 @@ enum status prompt_close(struct prompt *prompt)
 {
 	enum status status = prompt->session.status;
 
+	report_hold_line(false);
 	if (prompt->shown)
 		fputc('\n', prompt->console);
 	if (prompt->editor != NULL) {

@@ -23,10 +23,15 @@ static void end_on_failure(struct prompt_session *session, enum status status)
 
 static void start(struct prompt_session *session)
 {
-	if (session->forwarder->running)
-		fputs("Already forwarding.\n", session->forwarder->console);
-	else
-		end_on_failure(session, forwarder_start(session->forwarder));
+	struct forwarder *forwarder = session->forwarder;
+
+	if (forwarder->running) {
+		fputs("Already forwarding.\n", forwarder->console);
+		return;
+	}
+	end_on_failure(session, forwarder_start(forwarder));
+	if (!forwarder->running && !session->done)
+		fputs("Not forwarding: correct that, and 'start' again.\n", forwarder->console);
 }
 
 static void stop(struct prompt_session *session)
@@ -266,6 +271,7 @@ const struct prompt_command prompt_commands[] = {
 	{{"report", "STAGE", "[REQUEST]"}, "what a stage knows, such as its table", report},
 	{{"help", "[WORD]"}, "this list, or the commands with that word", help},
 	{{"quit"}, "stop and exit", quit},
+	{{"exit"}, "the same", quit},
 	{{NULL}, NULL, NULL},
 };
 /* clang-format on */

@@ -4,7 +4,6 @@
 
 #include <stdarg.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -54,6 +53,11 @@ void report_transient(const char *line)
 
 	if (atomic_exchange(&transient_shown, shown) || shown)
 		fprintf(stderr, CLEAR_LINE "%s", line);
+}
+
+bool report_hold_line(bool held)
+{
+	return atomic_exchange(&transient_shown, held);
 }
 
 void *must(void *pointer)

@@ -4,6 +4,7 @@
 #ifndef APP_REPORT_H
 #define APP_REPORT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -26,6 +27,12 @@ enum status fail_at(enum status status, const char *origin, const char *format, 
 
 /* Show a line on the terminal until the next one or the next message. "" takes it away. */
 void report_transient(const char *line);
+
+/*
+ * Say whether the terminal's last line holds a prompt, which the next message then takes away.
+ * Returns whether it did so far.
+ */
+bool report_hold_line(bool held);
 
 /* The earlier failure decides the exit status. */
 static inline enum status first_failure(enum status earlier, enum status later)

@@ -5,6 +5,7 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 
 import live
@@ -138,7 +139,9 @@ class Terminal(operating.Case):
 
     def test_completion_history_and_output_above_the_line(self):
         self.file("r.fw", RULES)
-        arguments = self.command(self.pcap_ports(FRAMES, []), "-i", "--firewall=r.fw")
+        arguments = self.command(
+            self.pcap_ports(FRAMES, []), "-i", "--firewall=r.fw", "--pidfile=pid"
+        )
         command = shlex.join(map(str, [support.BIN, *arguments]))
         after = "echo status $?; stty -a | grep -o '.icanon'; read x"
         self.tmux("new-session", "-d", "-x120", "-y40", f"{command}; {after}")
@@ -156,6 +159,9 @@ class Terminal(operating.Case):
         self.expect("> show port stats all", "Up", "Up")
         self.expect(r"Tracing the next[^\n]*\nwarpline>", "C-a", "C-k", "trace port 7", "Enter")
         self.expect(rf"\n[\d:.]+ {DENIED}[^\n]*\nwarpline> sto", "start", "Enter", "sto")
+        pid = int((self.dir / "pid").read_text())
+        os.kill(pid, signal.SIGUSR2)
+        self.expect(r"\nwarpline: reloaded the rules[^\n]*\nwarpline> sto")
         self.expect(r"5 packets, 4 forwarded[^\n]*\nwarpline>", "Tab", "Enter")
         self.expect("status 0\n icanon", "C-d")
 
