@@ -29,7 +29,8 @@ struct hardship {
 
 /* Those of one size stand together. */
 static const struct hardship hardships[] = {
-	{"fragments", shape_fragments, 64, .modules = ONLY(MODULE_FIREWALL) | ONLY(MODULE_FLOW)},
+	{"fragments", shape_fragments, 64, ONLY(MODULE_FIREWALL) | ONLY(MODULE_FLOW),
+         .settings = {{"firewall.early_fragments", "loose"}}},
 	{"syn-flood", shape_strangers, 64, ONLY(MODULE_FLOW),
          .settings = {{"flow.max_flows", "65536"}}},
 	{"new-hosts", shape_strangers, 64, ONLY(MODULE_MONITOR),
@@ -98,6 +99,8 @@ static void measure_hardship(const struct rig *rig, const struct hardship *hards
 	              rig->bench->options);
 	/* A tunnel's ends stay. */
 	traffic.novelty.fresh = hardship->shape != shape_forged_esp;
+	if (hardship->modules & ONLY(MODULE_FIREWALL))
+		fullchain_fit(rig->full, &traffic);
 	for (enum module module = 0; module < N_MODULES; module++) {
 		struct point point = point_of(rig, &traffic, module);
 
