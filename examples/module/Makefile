@@ -12,6 +12,9 @@ objects += kernel.o
 # The nvcc on PATH may be a link, so ask it where its toolkit is.
 cuda = $(shell $(NVCC) --dryrun -c kernel.cu 2>&1 | sed -n 's/.* _HERE_=//p')/..
 cuda_libs = -L$(cuda)/lib64 -L$(cuda)/lib
+ifneq ($(findstring release 13.0,$(shell $(NVCC) --version)),)
+$(warning CUDA 13.0 can miscompile the kernel: set NVCC to a later nvcc)
+endif
 endif
 
 guard: $(objects)
