@@ -8,6 +8,34 @@
 #include "eve/eve.h"
 #include "ipsec_tables.h"
 
+/*
+ * A tunnel's packets are steered by its ends, and those that go into it by their own addresses. So
+ * each direction of a connection would be tracked in a lane of its own, and get wrong verdicts.
+ */
+static int check_lanes(const struct wpl_build *build, const struct wpl_ipsec_tables *tables,
+                       const struct wpl_esp_terms *terms)
+{
+	if (terms->outbound || !terms->tunnel || !tables->image->outside_ports ||
+	    build->lanes == 1 || !wpl_build_stage(build, "flow"))
+		return 0;
+	return wpl_build_error(build, NULL, 0,
+	                       "'sa in %u' ends a tunnel, whose connections can be tracked only in "
+	                       "one lane: use --rxq 1, or leave out the stages that need flows",
+	                       terms->spi);
+}
+
+static int start(const struct wpl_build *build, struct wpl_compiled *stage)
+{
+	const struct wpl_ipsec_tables *tables = stage->host;
+	int error = 0;
+
+	for (uint32_t slot = 0; slot < tables->engine->n_slots && !error; slot++)
+		if (tables->tenants[slot])
+			error = check_lanes(build, tables,
+			                    &wpl_ipsec_sa(tables->image, slot)->terms);
+	return error;
+}
+
 static int edit_sa(const struct wpl_build *build, struct wpl_ipsec_tables *tables,
                    const struct wpl_ipsec_rule *rule)
 {
@@ -22,6 +50,9 @@ static int edit_sa(const struct wpl_build *build, struct wpl_ipsec_tables *table
 		wpl_ipsec_sa_remove(tables, slot);
 		return 0;
 	}
+	error = check_lanes(build, tables, terms);
+	if (error)
+		return error;
 	error = wpl_ipsec_sa_add(tables, tables, &rule->sa);
 	if (error)
 		wpl_build_error(build, NULL, 0, "no room for SA %u: %s", terms->spi,
@@ -182,6 +213,7 @@ const struct wpl_module wpl_ipsec_module = {
 	.n_settings = sizeof(settings) / sizeof(*settings),
 	.sized_by = "ipsec.max_sas",
 	.compile = wpl_ipsec_compile,
+	.start = start,
 	.release = wpl_ipsec_release,
 	.edit = edit,
 	.edited = edited,
