@@ -2,6 +2,7 @@
 
 #include "forwarder.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include <rte_lcore.h>
@@ -83,11 +84,14 @@ enum status forwarder_start(struct forwarder *forwarder)
 {
 	unsigned int lcores[RTE_MAX_LCORE];
 	uint32_t n_lcores = eal_workers(lcores, forwarder->options->nb_cores);
-	enum status status =
-		forwarder->spent || forwarder->stale ? forwarder_load(forwarder) : STATUS_OK;
+	bool again = forwarder->spent;
+	enum status status = again || forwarder->stale ? forwarder_load(forwarder) : STATUS_OK;
 
 	if (status != STATUS_OK)
 		return status;
+	if (again && wpl_engine_rule_hits(forwarder->engine, "ipsec", NULL, 0) >= 0)
+		note("warning: the SAs begin again, with empty replay windows: they should have "
+		     "new keys");
 	forwarder->spent = true;
 	forwarder->reloader.last_failed = false;
 	forwarder_observe(forwarder);
@@ -139,6 +143,22 @@ void forwarder_show_totals(const struct forwarder *forwarder)
 	show_summary(forwarder, &stats);
 }
 
+static void warn_of_lost_events(const struct forwarder *forwarder)
+{
+	struct stats stats = {0};
+
+	stats_add_engine(&stats, forwarder->engine);
+
+	uint64_t lost = stats_value(&stats, "events.lost");
+
+	if (lost != 0)
+		note("warning: %" PRIu64
+		     " event%s found the queue full, so alerts, flow records or "
+		     "dumped streams are incomplete: raise events.queue_kb",
+		     lost, plural(lost));
+	stats_free(&stats);
+}
+
 enum status forwarder_stop(struct forwarder *forwarder)
 {
 	int error = faults_stop_engine(forwarder->engine);
@@ -149,6 +169,7 @@ enum status forwarder_stop(struct forwarder *forwarder)
 	                                                 forwarder->options));
 	record_stats(forwarder);
 	status = first_failure(status, recorder_write(forwarder->recorder));
+	warn_of_lost_events(forwarder);
 	forwarder_show_totals(forwarder);
 	reloader_finish(&forwarder->reloader);
 	return status;

@@ -71,6 +71,7 @@ struct wpl_lane {
 		uint64_t ticked_tsc;
 		uint32_t ticked_head;
 		uint32_t final_rounds;
+		uint32_t final_events; /* the position in the queue before the last of those */
 		uint32_t launches;
 		struct wpl_pacer pacer; /* if there is a latency target */
 		uint32_t paced;         /* bursts that it has been told of */

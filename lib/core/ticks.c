@@ -34,6 +34,20 @@ void wpl_lane_tick(struct wpl_lane *lane, bool idle)
 	lane->rx.ticked_tsc = rte_rdtsc();
 }
 
+/* A live lane does not wait for room, so it sends no more at once than its queue of events takes.
+ */
+static uint32_t count_final_ticks(struct wpl_lane *lane)
+{
+	const struct wpl_frame *frame = &lane->engine->frame;
+	uint32_t before = lane->rx.final_events, ticks = lane->rx.final_rounds;
+
+	if (frame->has_events && !frame->ordered)
+		lane->rx.final_events = wpl_load(lane->view.events_read);
+	if (lane->rx.final_events - before > frame->event_bytes / 4)
+		return wpl_max(ticks / 2, 1);
+	return wpl_min(ticks + 1, lane->depth);
+}
+
 bool wpl_lane_finish(struct wpl_lane *lane)
 {
 	struct wpl_engine *engine = lane->engine;
@@ -51,7 +65,7 @@ bool wpl_lane_finish(struct wpl_lane *lane)
 		return true;
 	wpl_store(&lane->tx.tick_again, 0);
 	wpl_events_drain(engine); /* their reader is waiting for the stop */
-	lane->rx.final_rounds = wpl_min(lane->rx.final_rounds + 1, lane->depth);
+	lane->rx.final_rounds = count_final_ticks(lane);
 	for (uint32_t i = 0; i < lane->rx.final_rounds; i++)
 		wpl_lane_send_tick(lane, WPL_TICK_FINAL);
 	return false;
