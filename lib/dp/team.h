@@ -246,6 +246,13 @@ WPL_DP uint32_t wpl_group_rank(void)
 	return wpl_rank() % WPL_GROUP;
 }
 
+/* As wpl_group_from(), for a wide value such as an address. */
+WPL_DP uint64_t wpl_group_from64(uint64_t value, uint32_t rank)
+{
+	return (uint64_t)wpl_group_from((uint32_t)(value >> 32), rank) << 32 |
+	       wpl_group_from((uint32_t)value, rank);
+}
+
 /* The same as wpl_group_rejoin(), and all get the first thread's value. */
 WPL_DP uint32_t wpl_group_agree(uint32_t value)
 {

@@ -62,8 +62,7 @@ WPL_DP void wpl_pkt_write_spilled(const struct wpl_ctx *ctx, struct wpl_pkt *pkt
 		if (!spill)
 			wpl_frame_drop(pkt, WPL_C_SPILL_FULL);
 	}
-	spill = (uintptr_t)wpl_group_from((uint32_t)(spill >> 32), 0) << 32 |
-	        wpl_group_from((uint32_t)spill, 0);
+	spill = wpl_group_from64(spill, 0);
 	for (uint32_t at = wpl_group_rank(); spill && at < pkt->len; at += WPL_GROUP)
 		((uint8_t *)spill)[at] = pkt->data[at];
 }

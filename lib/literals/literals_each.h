@@ -12,11 +12,8 @@
 
 WPL_DP const void *wpl_pointer_from(const void *pointer, uint32_t rank)
 {
-	uint64_t bits = (uintptr_t)pointer;
-
-	bits = (uint64_t)wpl_group_from((uint32_t)(bits >> 32), rank) << 32 |
-	       wpl_group_from((uint32_t)bits, rank);
-	return (const void *)(uintptr_t)bits; /* NOLINT(performance-no-int-to-ptr) */
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return (const void *)(uintptr_t)wpl_group_from64((uintptr_t)pointer, rank);
 }
 
 /*

@@ -25,8 +25,7 @@ WPL_DP_CALL void wpl_dump_send(const struct wpl_ctx *ctx, const struct wpl_visit
 		if (body)
 			*(struct wpl_dump_record *)body = record;
 	}
-	body = (uintptr_t)wpl_group_from((uint32_t)(body >> 32), 0) << 32 |
-	       wpl_group_from((uint32_t)body, 0);
+	body = wpl_group_from64(body, 0);
 	if (!body)
 		return;
 	for (uint32_t at = wpl_group_rank(); at < len; at += WPL_GROUP)

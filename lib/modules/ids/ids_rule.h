@@ -164,8 +164,7 @@ WPL_DP_COLD void wpl_ids_write_event(struct wpl_ids_work *work, uint32_t number,
 		body = (uintptr_t)wpl_event_begin(&work->ctx, &work->job->pkt,
 		                                  (uint32_t)sizeof(event) + event.details_bytes +
 		                                          event.packet_bytes);
-	body = (uintptr_t)wpl_group_from((uint32_t)(body >> 32), 0) << 32 |
-	       wpl_group_from((uint32_t)body, 0);
+	body = wpl_group_from64(body, 0);
 	if (!body)
 		return;
 	if (event.details_bytes)
