@@ -45,8 +45,9 @@ class Logs(operating.Case):
         stats = self.stats()
         counters = stats["counters"]
         self.assertEqual(kinds.count("earlier"), 1)
-        # One flow is more than a GPU can inspect at this rate.
-        self.assertEqual(counters["ids.matches"], stats["received"] - counters["jobs.full"], stats)
+        # One flow is more than a GPU can inspect at this rate. The cpu engine slows its lane.
+        missed = 0 if support.ENGINE == "cpu" else counters["jobs.full"]
+        self.assertEqual(counters["ids.matches"], stats["received"] - missed, stats)
         self.assertEqual(
             kinds.count("alert") + counters["events.lost"], counters["ids.matches"] // 500, stats
         )
