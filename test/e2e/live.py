@@ -14,6 +14,8 @@ import threading
 import support
 
 READY = "forwarding on"
+PROMPT = "warpline> "
+NULL_PORTS = ["net_null0,no-rx=1", "net_null1,no-rx=1"]
 
 
 def eal_args(workers=1, megabytes=512):

@@ -9,8 +9,6 @@ import live
 import support
 from support import udp_frame
 
-NULL_PORTS = ["net_null0,no-rx=1", "net_null1,no-rx=1"]
-
 
 def numbered(port, count=100):
     return [udp_frame(53, f"{port} {i:020}".encode(), src=f"10.{port}.0.{i}") for i in range(count)]
@@ -115,7 +113,7 @@ class Forwarding(live.Case):
 
     @support.cpu_only
     def test_an_output_has_standard_output_to_itself(self):
-        arguments = self.command(NULL_PORTS, "-i", "-a", "--stats", "-")
+        arguments = self.command(live.NULL_PORTS, "-i", "-a", "--stats", "-")
         with (self.dir / "stats.json").open("w") as stats:
             done = self.invoke(*arguments, input=b"show stats\n", stdout=stats)
         self.assertIn("NIC statistics", done.stderr)
@@ -123,7 +121,7 @@ class Forwarding(live.Case):
 
     @support.cpu_only
     def test_no_huge_needs_no_size(self):
-        arguments = self.command(NULL_PORTS, "-i", "-a")
+        arguments = self.command(live.NULL_PORTS, "-i", "-a")
         at = arguments.index("-m")
         self.invoke(*arguments[:at], *arguments[at + 2 :], stdout=subprocess.DEVNULL)
 
@@ -134,19 +132,19 @@ class Refusals(live.Case):
         self.refused(self.command([]), "no port", "--vdev", status=1)
 
     def test_a_port_that_does_not_exist(self):
-        self.refused(self.command(NULL_PORTS, "--portlist=0,5"), "no port 5")
+        self.refused(self.command(live.NULL_PORTS, "--portlist=0,5"), "no port 5")
 
     def test_no_worker(self):
-        self.refused(self.command(NULL_PORTS, workers=0), "worker lcore")
+        self.refused(self.command(live.NULL_PORTS, workers=0), "worker lcore")
 
     def test_more_cores_than_workers(self):
-        self.refused(self.command(NULL_PORTS, "--nb-cores=2"), "--nb-cores", "1 to 1")
+        self.refused(self.command(live.NULL_PORTS, "--nb-cores=2"), "--nb-cores", "1 to 1")
 
     def test_a_node_that_does_not_exist(self):
-        self.refused(self.command(NULL_PORTS, "--socket-num=200"), "no NUMA node 200")
+        self.refused(self.command(live.NULL_PORTS, "--socket-num=200"), "no NUMA node 200")
 
     def test_a_pool_that_does_not_fit(self):
-        self.refused(self.command(NULL_PORTS, "--total-num-mbufs=900000"), "with -m", status=1)
+        self.refused(self.command(live.NULL_PORTS, "--total-num-mbufs=900000"), "with -m", status=1)
 
     def test_no_hugepages(self):
         arguments = ["--no-pci", "--no-telemetry", f"--huge-dir={self.dir}", "--"]

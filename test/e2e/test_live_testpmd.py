@@ -14,7 +14,7 @@ PORTS = (0, 1)
 class Testpmd(live.Case):
     def connect(self, queues, *args, theirs=()):
         vhost = [f"net_vhost{port},iface=vhost{port},queues={queues}" for port in PORTS]
-        self.ours = self.start(vhost, "-ia", f"--rxq={queues}", *args, ready="warpline> ")
+        self.ours = self.start(vhost, "-ia", f"--rxq={queues}", *args, ready=live.PROMPT)
         virtio = [
             f"--vdev=net_virtio_user{port},path=vhost{port},queues={queues},queue_size=1024"
             for port in PORTS

@@ -8,7 +8,6 @@ import live
 import support
 from support import udp_frame
 
-PROMPT = "warpline> "
 ENDLESS_PORTS = ["net_null0", "net_null1"]
 
 
@@ -16,7 +15,7 @@ class Prompt(live.Case):
     def test_it_waits_for_start(self):
         self.file("rules.fw", "drop udp from any to any port 7\nallow any from any to any\n")
         ports = self.pcap_ports([udp_frame(7), udp_frame(7), udp_frame(53)], [])
-        run = self.start(ports, "-i", "--firewall=rules.fw", ready=PROMPT)
+        run = self.start(ports, "-i", "--firewall=rules.fw", ready=live.PROMPT)
         self.assertEqual(live.nic_statistics(run.ask("show stats"))[0]["RX-packets"], 0)
         self.assertIn("Not forwarding", run.ask("stop"))
         self.assertIn(live.READY, run.ask("start"))
@@ -30,7 +29,7 @@ class Prompt(live.Case):
         self.assertEqual(self.stats()["received"], 3)
 
     def test_counters_go_on_across_starts(self):
-        run = self.start(ENDLESS_PORTS, "-i", "-a", ready=PROMPT)
+        run = self.start(ENDLESS_PORTS, "-i", "-a", ready=live.PROMPT)
         received = 0
 
         def more_received():
@@ -49,7 +48,7 @@ class Prompt(live.Case):
     @support.cpu_only
     def test_a_bad_rule_file_can_be_corrected(self):
         self.file("rules.fw", "default allow\n")
-        run = self.start(self.pcap_ports([], []), "-ia", "--firewall=rules.fw", ready=PROMPT)
+        run = self.start(self.pcap_ports([], []), "-ia", "--firewall=rules.fw", ready=live.PROMPT)
         run.ask("stop")
         self.file("rules.fw", "\nalow any from any to any\n")
         self.assertIn("rules.fw:2:", run.ask("start"))
@@ -59,7 +58,7 @@ class Prompt(live.Case):
 
     @support.cpu_only
     def test_help_completion_and_mistakes(self):
-        run = self.start(self.pcap_ports([]), "-i", ready=PROMPT)
+        run = self.start(self.pcap_ports([]), "-i", ready=live.PROMPT)
         self.assertRegex(run.ask("he\t"), r"(?s)start .*stop .*show stats .*quit ")
         self.assertIn("not found", run.ask("launch"))
         run.type("\x04")
@@ -67,7 +66,7 @@ class Prompt(live.Case):
 
     @support.cpu_only
     def test_a_signal_leaves_the_terminal_as_it_was(self):
-        run = self.start(self.pcap_ports([]), "-i", ready=PROMPT)
+        run = self.start(self.pcap_ports([]), "-i", ready=live.PROMPT)
         line_mode = termios.ICANON | termios.ECHO | termios.ISIG
         self.assertEqual(termios.tcgetattr(run.terminal)[3] & line_mode, termios.ISIG)
         run.process.terminate()

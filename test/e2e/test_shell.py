@@ -13,7 +13,6 @@ import operating
 import support
 from support import tcp_frame, udp_frame
 
-PROMPT = "warpline> "
 RULES = "drop udp from any to any port 7\nallow any from any to any\n"
 FRAMES = [
     udp_frame(7),
@@ -28,7 +27,7 @@ DENIED = r"port 0: udp 10\.0\.0\.1:1024 > 10\.0\.0\.2:7, 42 bytes: drop firewall
 class Commands(operating.Case):
     def launch(self, ports, *args):
         self.file("r.fw", RULES)
-        return self.start(ports, "-i", "--firewall=r.fw", *args, ready=PROMPT)
+        return self.start(ports, "-i", "--firewall=r.fw", *args, ready=live.PROMPT)
 
     def test_a_trace_from_the_start_names_the_rules(self):
         run = self.launch(self.pcap_ports(FRAMES, []))

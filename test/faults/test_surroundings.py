@@ -55,7 +55,7 @@ class Ports(live.Case):
 
     def test_a_link_that_goes_down_and_comes_back(self):
         ports = ["net_null0", "net_vhost0,iface=wire"]
-        run = self.start(ports, "-ia", "--events=events.json", ready="warpline> ")
+        run = self.start(ports, "-ia", "--events=events.json", ready=live.PROMPT)
         listen = [*live.eal_args(), "--vdev=net_virtio_user0,path=wire", "--", "--engine=cpu"]
         for _ in range(2):
             start, sent = len(run.text), self.port(run, 1)["TX-packets"]
@@ -79,7 +79,7 @@ class Ports(live.Case):
         sizes = ["--total-num-mbufs=1025", "--mbcache=0", "--rxq=2", "--set=batch.max_packets=1024"]
         ports = self.pcap_ports(frames(3000), [])
         run = self.start(
-            ports, "-ia", *sizes, "--set=batch.max_delay_us=1000000", ready="warpline> "
+            ports, "-ia", *sizes, "--set=batch.max_delay_us=1000000", ready=live.PROMPT
         )
 
         def arrived():
@@ -102,7 +102,7 @@ class Ports(live.Case):
             namespaces.run(*inside, "ip", "link", "set", end, "addrgenmode", "none")
             namespaces.run(*inside, "ip", "link", "set", end, "up")
         ports = ["net_pcap0,iface=near", "net_null0,no-rx=1"]
-        run = self.start(ports, "-ia", prefix=inside, ready="warpline> ")
+        run = self.start(ports, "-ia", prefix=inside, ready=live.PROMPT)
 
         # The first flood is certain to be too much.
         run.process.send_signal(signal.SIGSTOP)

@@ -9,12 +9,10 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "e2e"))
 import live
 import operating
 import support
+from ipsec_support import GCM, mode_text
 from support import udp_frame
 
-PROMPT = "warpline> "
-IDLE_PORTS = ["net_null0,no-rx=1", "net_null1,no-rx=1"]
-CIPHER = "aead_algo aes-128-gcm aead_key " + ":".join(f"{n:02x}" for n in range(20))
-TUNNEL = "mode ipv4-tunnel src 192.0.2.1 dst 192.0.2.2"
+TUNNEL = mode_text(4)
 
 
 class Events(operating.Case):
@@ -51,19 +49,19 @@ class Tunnels(live.Case):
         return "--ipsec=r.ipsec", "--firewall=r.fw", f"--rxq={lanes}"
 
     def test_flows_in_an_inbound_tunnel_are_refused_with_two_lanes(self):
-        options = self.options(f"sa in 5 {CIPHER} {TUNNEL}", 2)
-        self.refused(self.command(IDLE_PORTS, *options), "'sa in 5'", "--rxq 1")
+        options = self.options(f"sa in 5 {GCM} {TUNNEL}", 2)
+        self.refused(self.command(live.NULL_PORTS, *options), "'sa in 5'", "--rxq 1")
 
     def test_one_lane_or_no_flows_will_do(self):
-        sa = f"sa in 5 {CIPHER} {TUNNEL}"
+        sa = f"sa in 5 {GCM} {TUNNEL}"
         for rest in ((1,), (2, "default allow\n")):
-            self.assertIn("0 packets", self.start(IDLE_PORTS, *self.options(sa, *rest)).stop())
+            self.assertIn("0 packets", self.start(live.NULL_PORTS, *self.options(sa, *rest)).stop())
 
     def test_no_edit_or_reload_brings_such_a_tunnel(self):
-        others = f"sa in 6 {CIPHER} mode transport\nsa out 7 {CIPHER} {TUNNEL}\n"
-        run = self.start(IDLE_PORTS, *self.options(others, 2), "-i", "-a", ready=PROMPT)
-        self.assertIn("--rxq 1", run.ask(f"edit ipsec sa in 5 {CIPHER} {TUNNEL}"))
-        self.file("r.ipsec", f"sa in 5 {CIPHER} {TUNNEL}")
+        others = f"sa in 6 {GCM} mode transport\nsa out 7 {GCM} {TUNNEL}\n"
+        run = self.start(live.NULL_PORTS, *self.options(others, 2), "-i", "-a", ready=live.PROMPT)
+        self.assertIn("--rxq 1", run.ask(f"edit ipsec sa in 5 {GCM} {TUNNEL}"))
+        self.file("r.ipsec", f"sa in 5 {GCM} {TUNNEL}")
         self.assertIn("--rxq 1", run.ask("reload"))
         self.assertEqual(run.ask("report ipsec").count('"spi"'), 2)
         self.file("r.ipsec", others)

@@ -15,8 +15,6 @@ import support
 from flow_maker import checksum
 from support import arp_frame, ip_frame, tcp_frame, udp_frame
 
-NULL_PORTS = ["net_null0,no-rx=1", "net_null1,no-rx=1"]
-
 FLOWS = """\
 NXST_FLOW reply (xid=0x4):
  cookie=0x0, duration=9.1s, table=0, n_packets=3, n_bytes=180, idle_age=2, udp,tp_dst=1 actions=drop
@@ -175,7 +173,9 @@ class Live(live.Case):
             ("--openflow", "actions=2\nip actions=3"),
         ):
             self.file("rules", text)
-            self.refused(self.command(NULL_PORTS, option, "rules"), "rules:2: DPDK port 2 does not")
+            self.refused(
+                self.command(live.NULL_PORTS, option, "rules"), "rules:2: DPDK port 2 does not"
+            )
 
     def test_a_flood_reaches_ports_that_the_file_does_not_name(self):
         frames = [addressed("02000000000a"), arp_frame()]
@@ -188,7 +188,7 @@ class Live(live.Case):
     def test_flows_change_at_the_prompt(self):
         self.file("flows", "priority=1,actions=drop")
         ports = ["net_null0", "net_null1,no-rx=1"]
-        run = self.start(ports, "--openflow", "flows", "-i", "-a", ready="warpline> ")
+        run = self.start(ports, "--openflow", "flows", "-i", "-a", ready=live.PROMPT)
         self.assertIn("does not exist", run.ask("edit openflow add in_port=1,actions=output:3"))
         run.ask("edit openflow add in_port=1,hard_timeout=2 actions=output:2")
         self.assertIn("in_port=1 actions=output:2", run.ask("report openflow"))
@@ -204,7 +204,7 @@ class Live(live.Case):
             "priority=2,hard_timeout=1,in_port=2,actions=output:1\n",
         )
         ports = ["net_null0", "net_null1,no-rx=1"]
-        run = self.start(ports, "--openflow", "flows", "-i", "-a", ready="warpline> ")
+        run = self.start(ports, "--openflow", "flows", "-i", "-a", ready=live.PROMPT)
         young_and_used = r"duration=\d{1,2}\.\d+s, table=0, n_packets=[1-9].*output:2"
         for command in ("reload", "stop"):
             self.wait_until(lambda: "output:1" not in run.ask("report openflow"), "the timeout")
