@@ -199,7 +199,10 @@ const char *wpl_build_text(const struct wpl_build *build, const char *key);
 /* Load another stage, without arguments, unless it is loaded. */
 int wpl_build_need(const struct wpl_build *build, const char *stage);
 
-/* In `compile`: a stage's newest rules, those of the same reload too. NULL if it is not loaded. */
+/*
+ * In `compile`, `start` and `edit`: a stage's newest rules, those of the same reload too. NULL if
+ * it is not loaded.
+ */
 const struct wpl_compiled *wpl_build_stage(const struct wpl_build *build, const char *stage);
 
 #define WPL_SHARED_STATE UINT32_MAX
