@@ -234,16 +234,43 @@ WPL_DP void wpl_apply_patches(const struct wpl_frame *frame, uint32_t done, uint
 	}
 }
 
+/* After a longer gap between two looks at the mailbox, another process has had the GPU. */
+#define WPL_ABSENCE_NS 250000u
+
+struct wpl_vigil {
+	uint64_t started_ns;
+	uint64_t looked_ns;
+	uint32_t untold_ns;
+	uint32_t awake_us;
+};
+
+/* For the host's heartbeat, to which only this time counts as a stall. */
+WPL_DP void wpl_count_awake(const struct wpl_frame *frame, struct wpl_vigil *vigil)
+{
+	uint64_t now = wpl_clock_ns();
+
+	if (now - vigil->looked_ns < WPL_ABSENCE_NS)
+		vigil->untold_ns += (uint32_t)(now - vigil->looked_ns);
+	vigil->looked_ns = now;
+	if (vigil->untold_ns < WPL_AWAKE_STEP_US * 1000)
+		return;
+	vigil->untold_ns -= WPL_AWAKE_STEP_US * 1000;
+	vigil->awake_us += WPL_AWAKE_STEP_US;
+	wpl_store_host(&frame->mailbox->awake_us, vigil->awake_us);
+}
+
 /* One thread waits for patches that can be applied. False when it is time to quit. */
-WPL_DP bool wpl_await_patches(const struct wpl_frame *frame, uint64_t started, uint32_t done,
+WPL_DP bool wpl_await_patches(const struct wpl_frame *frame, struct wpl_vigil *vigil, uint32_t done,
                               uint32_t *sent)
 {
 	for (;;) {
 		uint64_t both = wpl_load_host64((const uint64_t *)&frame->mailbox->command);
 		uint32_t command = (uint32_t)both;
 
+		wpl_count_awake(frame, vigil);
 		if (command == WPL_ABORT ||
-		    (frame->deadline_ns && wpl_clock_ns() - started > frame->deadline_ns))
+		    (frame->deadline_ns &&
+		     vigil->looked_ns - vigil->started_ns > frame->deadline_ns))
 			__trap(); /* the only way to end blocks that are stuck */
 		if (command == WPL_QUIT) {
 			/* Stay until the others have left, so that the deadline still holds. */
@@ -268,10 +295,10 @@ WPL_DP bool wpl_await_patches(const struct wpl_frame *frame, uint64_t started, u
 
 WPL_DP void wpl_mind_mailbox(const struct wpl_frame *frame, uint32_t *sent)
 {
-	uint64_t started = wpl_clock_ns();
+	struct wpl_vigil vigil = {wpl_clock_ns(), 0, 0, 0};
 	uint32_t done = wpl_load_host(&frame->mailbox->patches_done);
 
-	while (wpl_sync_any(wpl_rank() == 0 && wpl_await_patches(frame, started, done, sent))) {
+	while (wpl_sync_any(wpl_rank() == 0 && wpl_await_patches(frame, &vigil, done, sent))) {
 		uint32_t upto = *sent;
 
 		wpl_apply_patches(frame, done, upto);

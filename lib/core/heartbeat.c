@@ -18,11 +18,8 @@
 #define LONGEST_BEAT_NS (2 * BEAT_NS)
 #define NAP_US 100
 
-/* What fault.timeout_ms=auto means; 0 is off. With two beats, 80 makes less than 100 ms. */
-#define CPU_TIMEOUT_MS 80u
-#define GPU_TIMEOUT_MS 0u
-/* Other work on a shared GPU may keep a launch waiting for any time. */
-#define STREAMS_TIMEOUT_MS 0u
+/* What fault.timeout_ms=auto means. With two beats, this makes less than 100 ms. */
+#define TIMEOUT_MS 80u
 
 struct wpl_heartbeat {
 	struct wpl_engine *engine;
@@ -45,13 +42,8 @@ static uint64_t timeout_ms_of(const struct wpl_engine *engine)
 		return 0; /* the application's own thread does the work */
 	if (asked != WPL_SETTING_AUTO)
 		return asked;
-	if (engine->teams)
-		return CPU_TIMEOUT_MS;
-	if (is_under_a_cuda_tool())
-		return 0;
-	if (engine->streams)
-		return STREAMS_TIMEOUT_MS;
-	return GPU_TIMEOUT_MS;
+	/* Other work on a shared GPU may keep a launch waiting for any time. */
+	return !engine->teams && (engine->streams || is_under_a_cuda_tool()) ? 0 : TIMEOUT_MS;
 }
 
 static void judge(struct wpl_watch *watch, uint64_t elapsed_ns)

@@ -11,6 +11,8 @@
 
 /* The cpu engine runs jobs, which may be slow, on its lcores and even in the midst of a slice. */
 #define JOB_ALLOWANCE 10u
+/* A kernel that does not run at all may be waiting for the GPU, or the GPU may have died. */
+#define ABSENCE_ALLOWANCE 50u
 
 int wpl_watch_init(struct wpl_watch *watch, struct wpl_engine *engine, uint64_t timeout_ns)
 {
@@ -67,8 +69,21 @@ static bool is_patching(struct wpl_watch *watch)
 	       (watch->patches_done == sent && wpl_load(&mailbox->patches_whole) != sent);
 }
 
+static uint64_t count_gpu_time(struct wpl_watch *watch, uint64_t elapsed_ns)
+{
+	uint32_t before_us = watch->awake_us;
+	uint64_t awake_ns;
+
+	watch->awake_us = wpl_load(&watch->engine->frame.mailbox->awake_us);
+	awake_ns = (uint64_t)(watch->awake_us - before_us) * 1000;
+	return awake_ns ? RTE_MIN(awake_ns, elapsed_ns + (uint64_t)WPL_AWAKE_STEP_US * 1000)
+	                : elapsed_ns / ABSENCE_ALLOWANCE;
+}
+
 static void look_at_lanes(struct wpl_watch *watch, uint64_t elapsed_ns)
 {
+	if (!watch->engine->streams)
+		elapsed_ns = count_gpu_time(watch, elapsed_ns);
 	if (is_patching(watch))
 		elapsed_ns = 0;
 	for (uint32_t i = 0; i < watch->count; i++) {

@@ -5,7 +5,8 @@
  * time counts as the data path has had to itself:
  *
  *  - On the GPU, the time for which a lane's oldest unfinished burst has been the same. The status
- *    words show that whatever the lcores do.
+ *    words show that whatever the lcores do. The persistent kernel says how long it has had the
+ *    GPU, which other processes may share.
  *  - On the cpu engine, the CPU time that an lcore has spent in one call. Lcores spin while they
  *    wait for each other, so it counts only as far as all that are stuck have had a CPU.
  *
@@ -28,6 +29,7 @@ struct wpl_watch {
 	struct wpl_engine *engine;
 	uint64_t timeout_ns;
 	uint32_t patches_done;
+	uint32_t awake_us;
 	uint32_t count;
 	struct wpl_watched *watched;
 };
@@ -35,7 +37,7 @@ struct wpl_watch {
 int wpl_watch_init(struct wpl_watch *watch, struct wpl_engine *engine, uint64_t timeout_ns);
 void wpl_watch_free(struct wpl_watch *watch);
 
-/* Look again, with at most `elapsed_ns` to count, and return what has been stuck the longest. */
+/* Look again, `elapsed_ns` after the last time, and return what has been stuck the longest. */
 const struct wpl_watched *wpl_watch_look(struct wpl_watch *watch, uint64_t elapsed_ns);
 
 #endif

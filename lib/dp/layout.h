@@ -156,6 +156,8 @@ enum wpl_command {
 	WPL_ABORT
 };
 
+#define WPL_AWAKE_STEP_US 1000u
+
 struct wpl_mailbox {
 	/* Written by the host. */
 	WPL_ALIGNED(128) uint32_t command;
@@ -164,6 +166,7 @@ struct wpl_mailbox {
 	/* Written by the kernel. */
 	WPL_ALIGNED(128) uint32_t running; /* once all its blocks are */
 	uint32_t patches_done;
+	uint32_t awake_us; /* for which the persistent kernel has had the GPU; it wraps around */
 	uint32_t jobs_left[WPL_MAX_LANES]; /* by a launch whose time was up; the host clears it */
 	struct wpl_patch patches[WPL_EDIT_RING];
 };

@@ -62,7 +62,7 @@ struct scene scene_create(void **state, struct wpl_engine_opts opts, uint32_t wo
 	scene.rig = rig_create_with(opts, (const char *[]){"fault.patience_ms", "600000", NULL});
 	scene.rig->workers = workers;
 	scene.engine = scene.rig->engine;
-	if (!scene.on_cpu)
+	if (simulated || (has_gpu && strcmp(under_test, "gpu-streams") == 0))
 		rig_ok(scene.engine,
 		       wpl_engine_set(scene.engine, "fault.timeout_ms", simulated ? "300" : "80"));
 	for (; settings && *settings; settings += 2)

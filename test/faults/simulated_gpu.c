@@ -21,6 +21,7 @@ struct wpl_launch {
 };
 
 static struct wpl_catalog simulated;
+static uint32_t lent;
 
 static void apply_patches(const struct wpl_frame *frame)
 {
@@ -63,21 +64,29 @@ static void *run_kernel(void *argument)
 	wpl_store(&frame->mailbox->running, 1);
 	while (wpl_load(&frame->mailbox->command) == WPL_RUN) {
 		apply_patches(frame);
-		if (!serve_lanes(&team))
+		if (wpl_load(&lent) || !serve_lanes(&team))
 			usleep(IDLE_US);
 	}
 	return wpl_load(&frame->mailbox->command) == WPL_QUIT ? launch : NULL;
 }
 
-/* A stage that traps ends its thread, so a second one reports the end. */
+/* A stage that traps ends its thread, so a second one tells the time and reports the end. */
 static void *mind_kernel(void *argument)
 {
 	struct wpl_launch *launch = argument;
 	pthread_t kernel;
 	void *quit = NULL;
 
-	if (!pthread_create(&kernel, NULL, run_kernel, launch))
-		pthread_join(kernel, &quit);
+	if (!pthread_create(&kernel, NULL, run_kernel, launch)) {
+		for (uint64_t looked_ns = wpl_clock_ns(); pthread_tryjoin_np(kernel, &quit);) {
+			uint32_t us = (uint32_t)((wpl_clock_ns() - looked_ns) / 1000);
+
+			looked_ns += (uint64_t)us * 1000;
+			if (!wpl_load(&lent))
+				wpl_fetch_add(&launch->frame->mailbox->awake_us, us);
+			usleep(1000);
+		}
+	}
 	wpl_store(&launch->quit, quit != NULL);
 	wpl_store(&launch->ended, 1);
 	return NULL;
@@ -138,6 +147,11 @@ const struct wpl_catalog *simulate_gpu(const struct wpl_catalog *catalog)
 	simulated = *catalog;
 	simulated.kernel = &none;
 	return &simulated;
+}
+
+void simulate_another_process(bool has_the_gpu)
+{
+	wpl_store(&lent, has_the_gpu);
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names. */

@@ -12,4 +12,7 @@
 /* From now on the gpu engine is simulated. Returns the catalog to give it in place of this one. */
 const struct wpl_catalog *simulate_gpu(const struct wpl_catalog *catalog);
 
+/* While it has the GPU, the kernel stands still. */
+void simulate_another_process(bool has_the_gpu);
+
 #endif

@@ -10,6 +10,7 @@
 #include "core/engine.h"
 #include "dp/gate.h"
 #include "scene.h"
+#include "simulated_gpu.h"
 
 static void outlast_the_timeout(const struct scene *scene)
 {
@@ -102,6 +103,19 @@ static void an_edit_that_is_held_up(void **state)
 	expect_no_alarm(&scene, 10);
 }
 
+static void a_gpu_that_another_process_has(void **state)
+{
+	struct scene scene = scene_create(state, (struct wpl_engine_opts){0}, 1, NULL);
+
+	simulate_another_process(true);
+	rig_start(scene.rig);
+	scene_send(&scene, 0, 10);
+	outlast_the_timeout(&scene);
+	assert_int_equal(rig_counter(scene.engine, "forwarded"), 0);
+	simulate_another_process(false);
+	expect_no_alarm(&scene, 10);
+}
+
 static uint64_t cpu_time_ms(void)
 {
 	struct timespec now;
@@ -162,6 +176,7 @@ int main(void)
 		SCENE_TEST(a_stopped_process, real),
 		SCENE_TEST(an_edit_that_is_held_up, simulated),
 		SCENE_TEST(a_stopped_process, simulated),
+		SCENE_TEST(a_gpu_that_another_process_has, simulated),
 	};
 
 	return cmocka_run_group_tests_name(rig_init(), tests, scene_set_up, NULL);
