@@ -27,6 +27,7 @@
 #define WPL_DP_CALL WPL_DP_COLD
 #define WPL_TEAM WPL_SLICE
 #define WPL_GROUP 32u
+#define WPL_SQUAD 8u
 #define WPL_ROLLED _Pragma("unroll 1")
 #define WPL_FAR(type) wpl_far<type>
 #define WPL_ASSUME_SHARED(address) __builtin_assume(__isShared(address))
@@ -146,6 +147,7 @@ WPL_DP uint64_t wpl_clock_ns(void)
 #define WPL_DP_CALL static __attribute__((unused))
 #define WPL_TEAM 1u
 #define WPL_GROUP 1u
+#define WPL_SQUAD 1u
 /* Before a loop that the GPU must not unroll. */
 #define WPL_ROLLED
 /* A field that points to device or host memory: never to a stack or to shared memory. */
@@ -244,6 +246,30 @@ WPL_DP uint64_t wpl_clock_ns(void)
 WPL_DP uint32_t wpl_group_rank(void)
 {
 	return wpl_rank() % WPL_GROUP;
+}
+
+/*
+ * A squad is the part of a group that covers one cache line, at 16 bytes a thread. Where the time
+ * goes into waiting for memory, a group thus takes several packets at once.
+ */
+#define WPL_EACH_BY_SQUAD(i, count)                                                                \
+	for (uint32_t i = wpl_rank() / WPL_SQUAD; (i) < (count); (i) += WPL_TEAM / WPL_SQUAD)
+
+WPL_DP uint32_t wpl_squad_rank(void)
+{
+	return wpl_rank() % WPL_SQUAD;
+}
+
+/* The whole squad calls it, and gets the sum. */
+WPL_DP uint32_t wpl_squad_sum(uint32_t value)
+{
+#if WPL_ON_GPU
+	uint32_t squad = ((1u << WPL_SQUAD) - 1) << (wpl_group_rank() - wpl_squad_rank());
+
+	for (uint32_t step = WPL_SQUAD / 2; step; step /= 2)
+		value += __shfl_xor_sync(squad, value, step);
+#endif
+	return value;
 }
 
 /* As wpl_group_from(), for a wide value such as an address. */

@@ -137,12 +137,20 @@ struct wpl_piece {
 	bool after_gap;
 	/* The loop's own. */
 	uint16_t pages_left;
+	uint16_t pages_in_use; /* the last of those, which later slices may be adding to */
 	uint32_t page;
 };
 
 WPL_DP struct wpl_piece wpl_piece_start(const struct wpl_visit *visit)
 {
-	struct wpl_piece piece = {NULL, visit->offset, 0, false, visit->n_pages, visit->page};
+	struct wpl_piece piece = {
+		NULL,
+		visit->offset,
+		0,
+		false,
+		visit->n_pages,
+		(uint16_t)(visit->n_pages - wpl_min(visit->n_spent, visit->n_pages)),
+		visit->page};
 
 	return piece;
 }
@@ -175,15 +183,18 @@ WPL_DP bool wpl_piece_from_pages(const struct wpl_page *pages, struct wpl_piece 
 			uint32_t end = to - page->offset < WPL_PAGE_BYTES
 			                       ? (uint32_t)(to - page->offset)
 			                       : WPL_PAGE_BYTES;
-			uint32_t at = wpl_bits_find(
-				page->present,
-				from > page->offset ? (uint32_t)(from - page->offset) : 0, end,
-				true);
+			uint32_t at = from > page->offset ? (uint32_t)(from - page->offset) : 0;
+			bool one_run = piece->pages_left > piece->pages_in_use && !page->scattered;
+			uint32_t stop = one_run ? wpl_min(page->valid, end) : end;
 
-			if (at < end) {
+			at = one_run ? wpl_max(at, page->first)
+			             : wpl_bits_find(page->present, at, end, true);
+			if (at < stop) {
+				if (!one_run)
+					stop = wpl_bits_find(page->present, at, end, false);
 				piece->data = page->data + at;
 				piece->offset = page->offset + at;
-				piece->len = wpl_bits_find(page->present, at, end, false) - at;
+				piece->len = stop - at;
 				return true;
 			}
 			if (end < WPL_PAGE_BYTES)

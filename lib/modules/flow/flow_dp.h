@@ -76,8 +76,8 @@ WPL_DP void wpl_flow_lead(const struct wpl_flows *flows, struct wpl_flow_level *
 
 	level->leaders[WPL_ON_GPU ? wpl_count_off(&level->n_leaders, 1) : level->n_leaders++] =
 		(uint8_t)i;
-	for (uint32_t at = 0; first && at < sizeof(struct wpl_flow) + 63; at += 64)
-		wpl_prefetch((const uint8_t *)&flows->entries[first - 1] + at);
+	if (first)
+		wpl_flow_prefetch(flows, first);
 	if (opens && roomy && WPL_ON_GPU &&
 	    !(segment->flags & (WPL_SEG_PEEKS | WPL_SEG_KNOWN_ONLY)))
 		segment->spare = wpl_flow_prepare(flows, &level->visits[i], segment);
@@ -253,6 +253,9 @@ WPL_DP_CALL void wpl_flow_tick(const struct wpl_flows *flows)
 			wpl_tunnels_unlock(flows);
 	}
 	wpl_turn_end(ctx, WPL_TURN_FIRST);
+	WPL_EACH(k, haunted ? WPL_ENDING_STACKS : 0)
+		if (flows->fast->outer.visits[2 * (size_t)k].flow)
+			wpl_ghosts_visit(flows, &flows->fast->outer.visits[2 * (size_t)k]);
 	/* A sweep that finds much will find more. */
 	again |= flows->fast->swept[0] && flows->fast->swept[1];
 	if (wpl_rank() == 0 && again)

@@ -177,26 +177,45 @@ WPL_DP uint32_t wpl_fold_sum(uint64_t sum)
 	return (uint32_t)((sum & 0xffff) + (sum >> 16));
 }
 
-/* A group's sum of the bytes as big-endian words, read as aligned little-endian ones. */
-WPL_DP uint32_t wpl_ones_sum(const uint8_t *bytes, uint32_t len)
+/* This thread's share of the words in so many aligned lines of 16 bytes. */
+WPL_DP uint64_t wpl_sum_lines(const uint8_t *bytes, uint32_t n_lines)
 {
-	uint32_t front = wpl_min((uint32_t)(-(uintptr_t)bytes % 4), len);
-	uint32_t n_words = (len - front) / 4, total;
-	const uint32_t *words = (const uint32_t *)(bytes + front);
 	uint64_t sum = 0;
 
-	for (uint32_t i = wpl_group_rank(); i < n_words; i += WPL_GROUP)
-		sum += words[i];
-	for (uint32_t i = wpl_group_rank(); i < len - 4 * n_words; i += WPL_GROUP) {
-		const uint8_t *odd = bytes + (i < front ? i : i + 4 * n_words);
+#if WPL_ON_GPU
+	for (uint32_t first = wpl_squad_rank(); first < n_lines; first += 6 * WPL_SQUAD) {
+		uint4 lines[6] = {};
+
+		for (uint32_t k = 0; k < 6; k++)
+			if (first + k * WPL_SQUAD < n_lines)
+				lines[k] = ((const uint4 *)bytes)[first + k * WPL_SQUAD];
+		for (uint32_t k = 0; k < 6; k++)
+			sum += (uint64_t)lines[k].x + lines[k].y + lines[k].z + lines[k].w;
+	}
+#else
+	for (uint32_t i = 0; i < 4 * n_lines; i++)
+		sum += ((const uint32_t *)bytes)[i];
+#endif
+	return sum;
+}
+
+/* A squad's sum of the bytes as big-endian words, read as aligned little-endian ones. */
+WPL_DP uint32_t wpl_ones_sum(const uint8_t *bytes, uint32_t len)
+{
+	uint32_t front = wpl_min((uint32_t)(-(uintptr_t)bytes % 16), len);
+	uint32_t n_lines = (len - front) / 16, total;
+	uint64_t sum = wpl_sum_lines(bytes + front, n_lines);
+
+	for (uint32_t i = wpl_squad_rank(); i < len - 16 * n_lines; i += WPL_SQUAD) {
+		const uint8_t *odd = bytes + (i < front ? i : i + 16 * n_lines);
 
 		sum += (uint32_t)*odd << (uintptr_t)odd % 2 * 8;
 	}
-	total = wpl_fold_sum(wpl_group_sum(wpl_fold_sum(sum)));
+	total = wpl_fold_sum(wpl_squad_sum(wpl_fold_sum(sum)));
 	return (uintptr_t)bytes % 2 ? total : (total >> 8 | total << 8) & 0xffff;
 }
 
-/* A group calls it, for a whole TCP segment whose bytes are present. */
+/* A squad calls it, for a whole TCP segment whose bytes are present. */
 WPL_DP bool wpl_tcp_checksum_holds(const struct wpl_pkt *view)
 {
 	const struct wpl_headers *hdr = &view->hdr;
@@ -223,12 +242,9 @@ WPL_DP void wpl_verify_checksums(const struct wpl_flows *flows, struct wpl_flow_
 		if (wpl_has_tcp_checksum(level, i))
 			wpl_pkt_need(level->visits[i].view, level->visits[i].view->hdr.end);
 	wpl_sync();
-	for (uint32_t i = wpl_rank() / WPL_GROUP; i < count; i += WPL_TEAM / WPL_GROUP) {
-		bool wrong = wpl_has_tcp_checksum(level, i) &&
-		             !wpl_tcp_checksum_holds(level->visits[i].view);
-
-		wpl_group_sync();
-		if (!wrong || wpl_group_rank())
+	WPL_EACH_BY_SQUAD(i, count) {
+		if (!wpl_has_tcp_checksum(level, i) ||
+		    wpl_tcp_checksum_holds(level->visits[i].view) || wpl_squad_rank())
 			continue;
 		level->segments[i].flags &= (uint8_t) ~(WPL_SEG_HEADER | WPL_SEG_PLAIN);
 		level->visits[i].flags |= WPL_VISIT_BAD_CHECKSUM;

@@ -100,6 +100,18 @@ WPL_DP void wpl_sweep_bucket(const struct wpl_flows *flows, struct wpl_flow_tabl
 	}
 }
 
+/* The first flows of a sweeper's next buckets. */
+WPL_DP void wpl_sweep_prefetch(const struct wpl_flows *flows, const uint32_t *buckets, uint32_t at)
+{
+	uint32_t firsts[WPL_SWEEP_BUCKETS];
+
+	for (uint32_t step = 0; step < WPL_SWEEP_BUCKETS; step++)
+		firsts[step] = buckets[(at + step * WPL_SLICE) & (flows->image->n_buckets - 1)];
+	for (uint32_t step = 0; step < WPL_SWEEP_BUCKETS; step++)
+		if (firsts[step])
+			wpl_flow_prefetch(flows, firsts[step]);
+}
+
 /*
  * The whole team calls it, in the turn. The first `n_weak` sweepers may evict. What is taken out
  * goes to fast->swept.
@@ -114,13 +126,10 @@ WPL_DP_CALL void wpl_flow_sweep(const struct wpl_flows *flows, struct wpl_flow_t
 	uint32_t *buckets = wpl_flow_buckets(table);
 
 	WPL_EACH(i, WPL_SLICE) {
-		uint32_t *swept = &flows->fast->swept[i], had = *swept, firsts[WPL_SWEEP_BUCKETS];
+		uint32_t *swept = &flows->fast->swept[i], had = *swept;
 
-		for (uint32_t step = 0; step < WPL_SWEEP_BUCKETS; step++)
-			firsts[step] = buckets[(hand + step * WPL_SLICE + i) & mask];
-		for (uint32_t step = 0; step < WPL_SWEEP_BUCKETS; step++)
-			if (firsts[step])
-				wpl_prefetch(&flows->entries[firsts[step] - 1]);
+		for (uint32_t step = 0; step < (n_weak ? 1 : steps); step += WPL_SWEEP_BUCKETS)
+			wpl_sweep_prefetch(flows, buckets, hand + step * WPL_SLICE + i);
 		for (uint32_t step = 0; step < steps && (!n_weak || *swept == had); step++)
 			wpl_sweep_bucket(flows, table,
 			                 &buckets[(hand + step * WPL_SLICE + i) & mask],
@@ -244,8 +253,15 @@ WPL_DP_CALL void wpl_flow_haunt(const struct wpl_flows *flows, struct wpl_flow_t
 		flow = &flows->entries[number - 1];
 	} while (!wpl_compare_swap(&table->ending[k], number, flow->next));
 	wpl_count_off(&table->n_ending.value, UINT32_MAX);
-	visits[0].serial = flow->serial++;
+	visits->flow = flow;
+}
 
+/* After the turn, since a flow may have many pages to walk. It is this slice's alone by now. */
+WPL_DP_CALL void wpl_ghosts_visit(const struct wpl_flows *flows, struct wpl_visit *visits)
+{
+	struct wpl_flow *flow = visits->flow;
+
+	visits[0].serial = flow->serial++;
 	for (uint32_t way = 0; way < 2; way++) {
 		struct wpl_visit *visit = &visits[way];
 		struct wpl_side *side = &flow->sides[way];

@@ -37,6 +37,12 @@ WPL_DP bool wpl_flow_has_expired(const struct wpl_flows *flows, const struct wpl
 	                       ->timeouts_ns[wpl_flow_kind_of(wpl_flow_proto(flow))][flow->state];
 }
 
+WPL_DP void wpl_flow_prefetch(const struct wpl_flows *flows, uint32_t number)
+{
+	for (uint32_t at = 0; at < sizeof(struct wpl_flow) + 63; at += 64)
+		wpl_prefetch((const uint8_t *)&flows->entries[number - 1] + at);
+}
+
 /* Move the flow that `link` names from its bucket to the front of the list `ended`. */
 WPL_DP void wpl_flow_unlink(const struct wpl_flows *flows, struct wpl_flow_table *table,
                             uint32_t *link, uint32_t *ended)

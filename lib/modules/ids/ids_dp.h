@@ -276,21 +276,24 @@ WPL_DP bool wpl_ids_is_simple(const struct wpl_pkt *pkt, const struct wpl_visit 
 	       wpl_ids_table_bytes(1, 1) + wpl_ids_copy_room(pkt->len) <= WPL_IDS_JOB_BYTES;
 }
 
-/* The whole group brings a simple packet's bytes, on the GPU in whole lines. */
+/* The whole squad brings a simple packet's bytes, on the GPU in whole lines. */
 WPL_DP void wpl_ids_copy_simple(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt)
 {
 	uint8_t *room = (uint8_t *)wpl_job_data(ctx, &ctx->lane->jobs[pkt->job]) +
 	                wpl_ids_table_bytes(1, 1);
 #if WPL_ON_GPU
 	uint32_t skew = (uintptr_t)pkt->data % 16, lines = (skew + pkt->len + 15) / 16;
-	uint4 values[(WPL_IDS_JOB_BYTES / 16 + WPL_GROUP - 1) / WPL_GROUP] = {};
 
-	for (uint32_t k = 0, i = wpl_group_rank(); k < sizeof(values) / 16; k++, i += WPL_GROUP)
-		if (i < lines)
-			values[k] = ((const uint4 *)(pkt->data - skew))[i];
-	for (uint32_t k = 0, i = wpl_group_rank(); k < sizeof(values) / 16; k++, i += WPL_GROUP)
-		if (i < lines)
-			((uint4 *)room)[i] = values[k];
+	for (uint32_t first = wpl_squad_rank(); first < lines; first += 6 * WPL_SQUAD) {
+		uint4 values[6] = {};
+
+		for (uint32_t k = 0, i = first; k < 6; k++, i += WPL_SQUAD)
+			if (i < lines)
+				values[k] = ((const uint4 *)(pkt->data - skew))[i];
+		for (uint32_t k = 0, i = first; k < 6; k++, i += WPL_SQUAD)
+			if (i < lines)
+				((uint4 *)room)[i] = values[k];
+	}
 #else
 	wpl_ids_copy(&room, pkt->data, pkt->len, false);
 #endif
@@ -347,6 +350,8 @@ WPL_DP_CALL void wpl_ids_fill_input(const struct wpl_ctx *ctx, uint32_t index,
 		{
 			bytes += wpl_ids_in_view(visit, &piece) ? 0 : wpl_ids_copy_room(piece.len);
 			input.n_runs++;
+			if (WPL_ON_GPU && !simple && wpl_group_rank() * 64 < piece.len)
+				wpl_prefetch(piece.data + (size_t)wpl_group_rank() * 64);
 		}
 	if (streams && ((const struct wpl_ids_image *)wpl_image(ctx))->prevents &&
 	    (input.n_runs || visit->view->hdr.end > visit->view->hdr.payload)) {
@@ -456,10 +461,12 @@ WPL_DP void wpl_ids_run(const struct wpl_ctx *ctx)
 	if (encrypted && wpl_group_rank() == 0)
 		wpl_count(ctx, WPL_IDS_BYTES_ENCRYPTED, encrypted);
 	wpl_sync();
-	for (uint32_t i = wpl_rank() / WPL_GROUP; i < count; i += WPL_TEAM / WPL_GROUP)
+	WPL_EACH_BY_SQUAD(i, count)
 		if (plan->needs[i] == WPL_IDS_NEEDS_BYTES)
 			wpl_ids_copy_simple(ctx, &ctx->slice->pkts[i]);
-		else if (plan->needs[i])
+	wpl_group_sync();
+	for (uint32_t i = wpl_rank() / WPL_GROUP; i < count; i += WPL_TEAM / WPL_GROUP)
+		if (plan->needs[i] == WPL_IDS_NEEDS_JOB)
 			wpl_ids_fill_input(ctx, i, plan, false);
 	if (times)
 		wpl_count(ctx, WPL_IDS_NS_SLICES, wpl_clock_ns() - began);
