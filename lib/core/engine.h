@@ -360,6 +360,9 @@ void wpl_memory_release(struct wpl_engine *engine);
 int wpl_frame_create(struct wpl_engine *engine, uint32_t n_lcores, uint32_t *blocks);
 /* Whether packets may await their jobs, now or after a reload. */
 bool wpl_holds_packets(const struct wpl_engine *engine);
+
+/* How many of them a live lane plans for. */
+uint32_t wpl_most_held(const struct wpl_engine *engine);
 void wpl_frame_destroy(struct wpl_engine *engine);
 
 /* run.c */

@@ -64,9 +64,15 @@ static uint32_t count_jobs(const struct wpl_engine *engine)
 		                       wpl_max(wpl_burst_packets(engine), WPL_SLICE));
 	if (asked != WPL_SETTING_AUTO)
 		return rte_align32pow2((uint32_t)asked);
-	if (engine->kind == WPL_ENGINE_CPU || wpl_holds_packets(engine))
+	if (engine->kind == WPL_ENGINE_CPU)
 		return LANE_JOBS;
 	return wpl_max(rte_align32prevpow2(GPU_LOOSE_JOBS / engine->opts.lanes), LANE_JOBS);
+}
+
+uint32_t wpl_most_held(const struct wpl_engine *engine)
+{
+	return engine->values[WPL_SET_JOBS_MAX] == WPL_SETTING_AUTO ? LANE_JOBS
+	                                                            : count_jobs(engine);
 }
 
 uint32_t wpl_engine_mbufs_needed(const struct wpl_engine *engine)
@@ -79,7 +85,7 @@ uint32_t wpl_engine_mbufs_needed(const struct wpl_engine *engine)
 	in_lane = (depth_of(engine) + 1) * wpl_burst_packets(engine);
 	if (!engine->opts.ordered)
 		in_lane += 2 * WPL_MAX_PORT_BURST +
-		           (wpl_holds_packets(engine) ? count_jobs(engine) : 0) +
+		           (wpl_holds_packets(engine) ? wpl_most_held(engine) : 0) +
 		           (engine->opts.lanes > 1 ? WPL_INBOX_PACKETS : 0);
 	return in_lane * engine->opts.lanes * wpl_sites_of_pool(engine);
 }

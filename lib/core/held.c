@@ -20,6 +20,7 @@ struct wpl_held {
 	struct wpl_parked *packets; /* by job */
 	uint64_t *frames;           /* for the items */
 	uint32_t mask;
+	uint32_t most; /* that the pools have mbufs for */
 
 	/* The tx side's. */
 	WPL_ALIGNED(64) uint32_t *waiting;
@@ -49,6 +50,7 @@ int wpl_held_create(struct wpl_lane *lane)
 		.packets = calloc(frame->n_jobs, sizeof(*held->packets)),
 		.frames = calloc((size_t)lane->depth * lane->burst_packets, sizeof(*held->frames)),
 		.mask = frame->n_jobs - 1,
+		.most = wpl_most_held(lane->engine),
 		.waiting = calloc(frame->n_jobs, sizeof(uint32_t)),
 		.blocked_in = calloc((size_t)frame->n_strands *
 	                                     wpl_count_stages(lane->engine, WPL_MODULE_DEFERS),
@@ -132,13 +134,17 @@ bool wpl_held_admits(struct wpl_lane *lane)
 {
 	struct wpl_held *held = lane->held;
 	uint32_t in_flight = wpl_lane_in_flight(lane), count = wpl_held_count(held);
-	bool room = count + (in_flight + 1) * lane->burst_packets <= (held->mask + 1) / 4 * 3;
+	uint32_t needed = count + (in_flight + 1) * lane->burst_packets;
+	bool room = needed <= held->most / 4 * 3;
 
 	if (room || !count || held->popped != held->popped_seen) {
 		held->popped_seen = held->popped;
 		held->seen_tsc = rte_rdtsc();
 		return room || (!count && !in_flight);
 	}
+	/* The table of jobs may not be what stops them from taking the pool's last mbufs. */
+	if (held->most <= held->mask && count >= held->most)
+		return false;
 	return rte_rdtsc() - held->seen_tsc > rte_get_tsc_hz() / MS_PER_S * PATIENCE_MS;
 }
 

@@ -115,6 +115,22 @@ WPL_DP void wpl_follow(const struct wpl_ctx *ctx, struct wpl_pkt *pkt, uint32_t 
 }
 
 /*
+ * A flow that comes faster than one warp can take it would fill the table, and so hold up the whole
+ * lane. It gets a quarter. A CPU team has no such limit, since it runs the jobs itself.
+ */
+WPL_DP uint32_t wpl_job_take_loose(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt)
+{
+	uint32_t *count = &ctx->lane->strands[pkt->strand].loose, id = WPL_NONE;
+
+	if (!WPL_ON_GPU || wpl_fetch_add(count, 1) < ctx->frame->n_jobs / 4 ||
+	    (pkt->flags & WPL_PKT_GHOST))
+		id = wpl_job_take(ctx, WPL_JOB_LOOSE);
+	if (WPL_ON_GPU && id == WPL_NONE)
+		wpl_fetch_sub(count, 1);
+	return id;
+}
+
+/*
  * Queue a job for the packet, at most one in each stage, and return it for its `args` to be filled
  * in. `key` is a hash of the flow. NULL if there is no room: the packet has then met on_fault.
  */
@@ -123,7 +139,7 @@ WPL_DP struct wpl_job *wpl_defer(const struct wpl_ctx *ctx, struct wpl_pkt *pkt,
 {
 	await = (await && !(pkt->flags & WPL_PKT_GHOST)) || ctx->frame->ordered;
 	wpl_follow(ctx, pkt, key);
-	pkt->job = wpl_job_take(ctx, await ? WPL_JOB_AWAITED : WPL_JOB_LOOSE);
+	pkt->job = await ? wpl_job_take(ctx, WPL_JOB_AWAITED) : wpl_job_take_loose(ctx, pkt);
 	if (pkt->job == WPL_NONE) {
 		wpl_frame_fault(ctx, pkt, WPL_C_JOBS_FULL);
 		return NULL;

@@ -193,6 +193,7 @@ struct wpl_job {
 struct wpl_strand {
 	uint32_t tail; /* last job + 1, or 0 when idle */
 	uint32_t held;
+	uint32_t loose; /* jobs that nobody awaits; counted only on a GPU */
 };
 
 struct wpl_stage {

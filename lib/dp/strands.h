@@ -92,18 +92,22 @@ WPL_DP void wpl_job_announce(const struct wpl_ctx *ctx, uint32_t id)
 WPL_DP uint32_t wpl_job_end(const struct wpl_ctx *ctx, uint32_t id)
 {
 	struct wpl_job *job = &ctx->lane->jobs[id];
+	struct wpl_strand *strand = &ctx->lane->strands[job->pkt.strand];
 	uint32_t next;
 
 	wpl_release_only(); /* for the strand's next job, and for whoever awaits this one */
 	next = wpl_load(&job->next);
-	if (!next && !wpl_compare_swap(&ctx->lane->strands[job->pkt.strand].tail, id + 1, 0))
+	if (!next && !wpl_compare_swap(&strand->tail, id + 1, 0))
 		while (!(next = wpl_load(&job->next)))
 			wpl_pause(); /* a slice is between its two steps of appending */
 
-	if (wpl_load(&job->state) == WPL_JOB_LOOSE)
+	if (wpl_load(&job->state) == WPL_JOB_LOOSE) {
 		wpl_job_free(job);
-	else if (wpl_exchange(&job->state, WPL_JOB_DONE) == WPL_JOB_PARKED)
+		if (WPL_ON_GPU)
+			wpl_fetch_sub(&strand->loose, 1);
+	} else if (wpl_exchange(&job->state, WPL_JOB_DONE) == WPL_JOB_PARKED) {
 		wpl_job_announce(ctx, id);
+	}
 	wpl_fetch_sub(&ctx->generation->jobs.value, 1);
 	wpl_fetch_sub(&ctx->lane->state->backlog.value, 1);
 	return next - 1;

@@ -2,6 +2,8 @@
 
 /* The step that is ordered within one flow: jobs, and the packets that are held for them. */
 #include <sched.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include <rte_mbuf.h>
@@ -211,6 +213,36 @@ static void a_flood_of_held_packets_slows_the_lane_and_loses_none(void **state)
 	traffic_destroy(&traffic);
 }
 
+static void a_flow_too_fast_for_a_warp_costs_no_other_its_jobs(void **state)
+{
+	const char *engine = getenv("WARPLINE_TEST_ENGINE");
+	uint32_t others = 0, excess = 0;
+	struct traffic traffic;
+	struct rig *rig;
+
+	(void)state;
+	if (!engine || strcmp(engine, "gpu") != 0)
+		skip(); /* there the lane runs the jobs itself */
+	rig = live_rig((const char *[]){"jobs.max", "1024", NULL}, 1);
+	traffic = traffic_create(8000);
+	for (uint32_t i = 0; i < 8000; i++)
+		traffic_add(&traffic, 64, i % 16 ? 1 : 2 + i / 16 % FLOWS, PROBE_JOB,
+		            i % 16 ? 250 : 0);
+	rig_run(rig, traffic.packets, traffic.count);
+	rig_ok(rig->engine, wpl_engine_stop(rig->engine));
+	for (uint32_t i = 0; i < rig->n_outputs; i++) {
+		const struct rig_output *output = &rig->outputs[i];
+
+		others += output->bytes[PROBE_KEY] != 1 && !output->result.reason;
+		excess += output->result.reason != NULL;
+	}
+	assert_int_equal(others, 500);
+	assert_in_range(excess, 1, 7500 - 1024 / 4);
+	assert_int_equal(rig_counter(rig->engine, "jobs.full"), excess);
+	rig_destroy(rig);
+	traffic_destroy(&traffic);
+}
+
 static void a_stop_frees_what_was_never_collected(void **state)
 {
 	struct rig *rig = live_rig(
@@ -234,6 +266,7 @@ int main(void)
 		cmocka_unit_test(a_stalled_flow_delays_no_other_and_outlives_a_reload),
 		cmocka_unit_test(a_full_job_table_gives_a_named_drop),
 		cmocka_unit_test(a_flood_of_held_packets_slows_the_lane_and_loses_none),
+		cmocka_unit_test(a_flow_too_fast_for_a_warp_costs_no_other_its_jobs),
 		cmocka_unit_test(a_stop_frees_what_was_never_collected),
 	};
 
