@@ -18,6 +18,7 @@
 #endif
 
 #include "browsing.h"
+#include "signatures.h"
 #include "util.h"
 
 /* Longer than any flow's timeout, and than ET Open's longest threshold, of an hour. */
@@ -55,6 +56,7 @@ struct endurance {
 	bool reading;
 	bool reloading;
 
+	uint64_t *counting_sids;
 	struct tally *tallies;
 	uint32_t n_tallies;
 
@@ -76,7 +78,19 @@ static time_t time_of(const char *json)
 	return timegm(&date) - offset_s;
 }
 
-/* An alert is known by its text from the addresses to the signature's number. */
+static bool counts_across_flows(const struct endurance *run, uint64_t sid)
+{
+	const uint64_t *listed = run->counting_sids;
+
+	while (*listed && *listed != sid)
+		listed++;
+	return *listed;
+}
+
+/*
+ * An alert is known by its text from the addresses to the signature's number. Live flows are in no
+ * order, so where a threshold picks one of them, only the number counts.
+ */
 static void tally_alert(void *user, const char *json, size_t len __rte_unused)
 {
 	static const char type[] = "\"event_type\":\"alert\"", last[] = "\"signature_id\":";
@@ -85,6 +99,8 @@ static void tally_alert(void *user, const char *json, size_t len __rte_unused)
 
 	if (!to)
 		return;
+	if (counts_across_flows(run, strtoull(to + strlen(last), NULL, 10)))
+		from = to;
 
 	double since_s = (double)(time_of(json) - run->start_s);
 	uint32_t pass = (uint32_t)((since_s + PAUSE_S / 2.0) / (PAUSE_S + run->pass_s));
@@ -282,7 +298,7 @@ static void accompany(void *user, enum trial_phase phase, const struct trial *tr
 }
 
 void endurance_run(const struct bench *bench, struct traffic *traffic, const struct chain *chain,
-                   const struct variant *variant)
+                   const struct list *rules, const struct variant *variant)
 {
 	struct workload *workload = &traffic->workload;
 	struct endurance run = {
@@ -293,6 +309,7 @@ void endurance_run(const struct bench *bench, struct traffic *traffic, const str
 	                   .cores = variant->cores},
 		.machine = bench->machine,
 		.chain = chain,
+		.counting_sids = signatures_with_thresholds(rules),
 	};
 	struct chain accompanied = *chain;
 
@@ -308,6 +325,7 @@ void endurance_run(const struct bench *bench, struct traffic *traffic, const str
 	trial_replay(bench->options, &accompanied, workload, &run.result);
 	workload->novelty = traffic->novelty;
 	report_add(bench->report, &run.result);
+	free(run.counting_sids);
 	free(run.tallies);
 	free(run.in_use);
 }

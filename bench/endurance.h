@@ -14,6 +14,6 @@
 
 /* The traffic is from browsing.h. */
 void endurance_run(const struct bench *bench, struct traffic *traffic, const struct chain *chain,
-                   const struct variant *variant);
+                   const struct list *rules, const struct variant *variant);
 
 #endif

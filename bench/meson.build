@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-replay_sources = files('frames.c', 'port.c', 'replay.c', 'util.c')
+replay_sources = files('frames.c', 'port.c', 'replay.c', 'rx_ring.c', 'util.c')
 bench_sources = replay_sources + files(
   'browsing.c',
   'connections.c',

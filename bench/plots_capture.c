@@ -64,14 +64,14 @@ static void rate_and_latency(const struct series *series, const char *key,
 /* The delay is so long that every burst fills. */
 static void by_burst(const struct series *series)
 {
-	static const char *const sizes[] = {"16", "32", "64", "128", "256", "512", "1024", NULL};
+	static const char *const sizes[] = {"16", "64", "128", "256", "1024", NULL};
 
 	rate_and_latency(series, "batch.max_packets", sizes, "10000");
 }
 
 static void by_target(const struct series *series)
 {
-	static const char *const targets[] = {"50", "100", "250", "500", "1000", "2000", NULL};
+	static const char *const targets[] = {"100", "250", "1000", NULL};
 
 	rate_and_latency(series, "batch.latency_us", targets, NULL);
 }

@@ -129,11 +129,18 @@ static void replay(const struct bench *bench, const struct point *point, struct 
 		return;
 	if (chain.pace_pps > 0)
 		show_latency(point, result);
+
+	double gbps = median(result->gbps, result->runs);
+	uint64_t turned_away = result_counter(result, "jobs.full");
+
+	if (turned_away) {
+		gbps *= 1 - (double)turned_away / (double)result->packets;
+		result_figure(result, "Gbit/s without jobs.full", gbps);
+	}
 	for (size_t i = 0; i < RTE_DIM(point->against); i++) {
 		if (point->against[i].gbps > 0)
 			result_figure(result, point->against[i].name,
-			              point->against[i].scale * median(result->gbps, result->runs) /
-			                      point->against[i].gbps);
+			              point->against[i].scale * gbps / point->against[i].gbps);
 	}
 }
 

@@ -9,6 +9,7 @@
 #include <rte_mbuf_dyn.h>
 
 #include "port.h"
+#include "rx_ring.h"
 #include "util.h"
 
 #define PARTS 8u
@@ -21,7 +22,8 @@
  * itself be made of copies a few steps apart, and these then meet as late as can be.
  */
 #define FRESH_STRIDE 40507u
-#define MISSED_AT_ONCE 1024u
+#define MISSED_AT_ONCE 32u
+#define MISSES_IN_A_CALL 256u
 #define SETTLE_S 0.002
 /* Stands beside the tag in the mbuf of a marked frame. */
 #define MARK UINT32_MAX
@@ -41,6 +43,7 @@ struct queue {
 	uint32_t *numbers;      /* of each in the workload */
 	uint64_t *bytes_before; /* each mbuf, and the end */
 	struct latencies *latencies;
+	struct rx_ring *ring; /* NULL: any number of packets may wait */
 	uint32_t count;
 	double cycles_apart;
 	double packet_ns;
@@ -72,7 +75,6 @@ struct replay {
 	uint64_t final_pass;
 	uint64_t start_cycles;
 	double bins_per_cycle;
-	uint32_t most_waiting; /* 0: any number */
 	int due_offset;
 	uint16_t port;
 	bool running;
@@ -196,6 +198,22 @@ static uint8_t *write_frame(const struct workload *workload, uint32_t number, ui
 	return data;
 }
 
+/* Both copies of one frame, and what leads to a later one. */
+static void prefetch_frame(const struct queue *queue, uint32_t soon, uint32_t later)
+{
+	const struct frames *frames = queue->replay->workload->frames;
+	const struct frame *frame = &frames->list[queue->numbers[soon] % frames->count];
+	const uint8_t *copy = (const uint8_t *)(queue->mbufs[soon] + 1) + RTE_PKTMBUF_HEADROOM;
+
+	rte_prefetch0(&frames->list[queue->numbers[later] % frames->count]);
+	rte_prefetch0(queue->mbufs[later]);
+	rte_prefetch0(&queue->mbufs[later]->cacheline1);
+	for (uint32_t at = 0; at < frame->len; at += RTE_CACHE_LINE_SIZE) {
+		rte_prefetch1(frames->bytes + frame->offset + at);
+		rte_prefetch1(copy + at);
+	}
+}
+
 bool replay_restore(struct replay *replay, uint32_t index)
 {
 	struct queue *queue = &replay->queues[index];
@@ -207,7 +225,7 @@ bool replay_restore(struct replay *replay, uint32_t index)
 	if (!queue->count || LOAD(queue->returned[part]) != passes * (end - first))
 		return false;
 	for (uint32_t i = first; i < end; i++) {
-		rte_prefetch0(queue->mbufs[RTE_MIN(i + 4, end - 1)]);
+		prefetch_frame(queue, RTE_MIN(i + 2, end - 1), RTE_MIN(i + 8, end - 1));
 		write_frame(replay->workload, queue->numbers[i], passes);
 	}
 	/* Release: enter_next_part() then gives whole frames. */
@@ -272,12 +290,12 @@ static uint64_t *due_field(const struct replay *replay, struct rte_mbuf *mbuf)
 	return RTE_MBUF_DYNFIELD(mbuf, replay->due_offset, uint64_t *);
 }
 
-/* Pass over up to `count` packets, which leaves gaps in their flows. Returns how many. */
+/* Pass over up to `count` packets, at most MISSED_AT_ONCE. Returns how many. */
 static uint32_t miss(struct queue *queue, uint32_t count)
 {
 	struct rte_mbuf *mbufs[MISSED_AT_ONCE];
 
-	count = receive(queue, mbufs, (uint16_t)RTE_MIN(count, MISSED_AT_ONCE));
+	count = receive(queue, mbufs, (uint16_t)count);
 	if (!count)
 		return 0;
 	STORE(queue->missed, queue->missed + count);
@@ -285,6 +303,26 @@ static uint32_t miss(struct queue *queue, uint32_t count)
 	                                   queue->bytes_before[queue->next - count]);
 	__atomic_fetch_add(&queue->returned[queue->part - 1], count, __ATOMIC_RELEASE);
 	return count;
+}
+
+static uint16_t receive_from_ring(struct queue *queue, uint64_t arrived, struct rte_mbuf **mbufs,
+                                  uint16_t max)
+{
+	struct rx_run run;
+	uint32_t count;
+
+	rx_ring_fill(queue->ring, arrived);
+	run = rx_ring_peek(queue->ring);
+	for (uint32_t i = 0; i < MISSES_IN_A_CALL && !run.kept && run.lost; i++) {
+		count = miss(queue, (uint32_t)RTE_MIN(run.lost, (uint64_t)MISSED_AT_ONCE));
+		rx_ring_advance(queue->ring, count);
+		run = rx_ring_peek(queue->ring);
+	}
+	if (!run.kept)
+		return 0;
+	count = receive(queue, mbufs, (uint16_t)RTE_MIN(run.kept, (uint32_t)max));
+	rx_ring_advance(queue->ring, count);
+	return (uint16_t)count;
 }
 
 /* A packet is stamped with when it was due, so the wait for a late poll counts as latency. */
@@ -309,16 +347,11 @@ static uint16_t receive_paced(void *opaque, struct rte_mbuf **mbufs, uint16_t ma
 
 	double due = 1 + (double)(now - first) / queue->cycles_apart;
 
-	/* The excess goes two bursts at a time, so that mbufs are left for the engine. */
-	if (replay->most_waiting && due > replay->most_waiting) {
-		uint32_t missed =
-			miss(queue, (uint32_t)RTE_MIN(due - replay->most_waiting, 2.0 * max));
+	uint64_t before = queue->received;
+	uint16_t count = queue->ring ? receive_from_ring(queue, before + (uint64_t)due, mbufs, max)
+	                             : receive(queue, mbufs, due < max ? (uint16_t)due : max);
 
-		first += (uint64_t)(missed * queue->cycles_apart);
-	}
-
-	uint16_t count = receive(queue, mbufs, due < max ? (uint16_t)due : max);
-
+	first += (uint64_t)((double)(queue->received - before - count) * queue->cycles_apart);
 	for (uint16_t i = 0; i < count; i++)
 		*due_field(replay, mbufs[i]) = first + (uint64_t)(i * queue->cycles_apart);
 	return count;
@@ -568,6 +601,7 @@ void replay_destroy(struct replay *replay)
 		free(replay->queues[i].numbers);
 		free(replay->queues[i].bytes_before);
 		free(replay->queues[i].latencies);
+		free(replay->queues[i].ring);
 	}
 	free(replay->queues);
 	free(replay);
@@ -585,7 +619,8 @@ enum steering replay_steering(const struct replay *replay)
 
 void replay_limit_backlog(struct replay *replay, uint32_t packets)
 {
-	replay->most_waiting = packets;
+	for (uint32_t i = 0; i < replay->n_queues; i++)
+		replay->queues[i].ring = rx_ring_create(packets);
 }
 
 void replay_run(struct replay *replay, bool running)

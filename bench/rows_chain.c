@@ -92,6 +92,8 @@ static void measure_latency(const struct bench *bench, const struct inputs *inpu
 	point.chain = fullchain_with_rules(inputs->full, FULL_CHAIN, &dropping);
 	point.curve = "all rules drop, top rate";
 	top = point_measure(bench, &point);
+	point.curve = "all rules drop, at 1 Gbit/s";
+	point_measure_idle(bench, point);
 	point.curve = "all rules drop, at 70%";
 	point_measure_loaded(bench, point, top);
 }

@@ -108,7 +108,8 @@ static void run(void *opaque, const struct bench *bench)
 			if (options_has_row(options, "overload"))
 				measure_overload(bench, point);
 			if (options_has_row(options, "endurance"))
-				endurance_run(bench, point.traffic, &point.chain, &variant);
+				endurance_run(bench, point.traffic, &point.chain,
+				              fullchain_rules(inputs->full), &variant);
 		}
 		traffic_free(point.traffic, bench);
 	}

@@ -92,18 +92,25 @@ bool signatures_join(const struct list *rules, FILE *out)
 	return well;
 }
 
+static FILE *open_joined(const struct list *rules)
+{
+	FILE *joined = tmpfile();
+
+	if (!joined || !signatures_join(rules, joined) || fseek(joined, 0, SEEK_SET))
+		die(EXIT_FAILED, "cannot copy the IDS's rules");
+	return joined;
+}
+
 struct rule_file signatures_derive(const struct list *rules, uint32_t one_in, bool all_drop)
 {
 	struct rule_file file;
 	FILE *out = rule_file_begin(&file);
-	FILE *joined = tmpfile();
+	FILE *joined = open_joined(rules);
 	bool continued = false, kept = false;
 	uint32_t number = 0;
 	char *line = NULL;
 	size_t room;
 
-	if (!joined || !signatures_join(rules, joined) || fseek(joined, 0, SEEK_SET))
-		die(EXIT_FAILED, "cannot copy the IDS's rules");
 	while (getline(&line, &room, joined) > 0) {
 		const char *text = line + strspn(line, " \t");
 		size_t end = strlen(text);
@@ -122,4 +129,26 @@ struct rule_file signatures_derive(const struct list *rules, uint32_t one_in, bo
 	fclose(joined);
 	rule_file_end(out);
 	return file;
+}
+
+uint64_t *signatures_with_thresholds(const struct list *rules)
+{
+	FILE *joined = open_joined(rules);
+	uint64_t *sids = allocate(1, sizeof(*sids));
+	char *line = NULL;
+	size_t room, count = 0;
+
+	while (getline(&line, &room, joined) > 0) {
+		const char *sid = strstr(line, "sid:");
+
+		if (!sid || !(strstr(line, "threshold:") || strstr(line, "detection_filter:")))
+			continue;
+		sids = reallocate(sids, count + 2, sizeof(*sids));
+		sids[count] = strtoull(sid + strlen("sid:"), NULL, 10);
+		count += sids[count] != 0;
+		sids[count] = 0;
+	}
+	free(line);
+	fclose(joined);
+	return sids;
 }

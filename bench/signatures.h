@@ -19,4 +19,7 @@ bool signatures_join(const struct list *rules, FILE *out);
 /* A file with one in so many of their rules, and perhaps `drop` as the action of each. */
 struct rule_file signatures_derive(const struct list *rules, uint32_t one_in, bool all_drop);
 
+/* The sids of one-line rules that count across flows, and then 0. The caller frees them. */
+uint64_t *signatures_with_thresholds(const struct list *rules);
+
 #endif

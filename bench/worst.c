@@ -10,12 +10,15 @@
 /* Here a limit may be reached, and its verdict is no loss. */
 #define VERDICTS                                                                                   \
 	"ids.dropped,ids.flow_dropped,ids.uninspected,l2.same_port,l2.no_port,esp.auth_failed,"    \
-	"defrag.no_room"
+	"defrag.no_room,jobs.full"
 
 /* Its pattern needs the backtracking machine, which gives up at ids.budget. */
 #define COSTLY_RULE                                                                                \
 	"drop tcp any any -> any any (content:\"aaaa\"; pcre:\"/(a+)+\\1(?<!a)b/\"; "              \
 	"sid:9000001;)\n"
+
+/* Packets leave ahead of their jobs, so a long queue of slow ones would pass for a high rate. */
+#define SHORT_QUEUE .settings = {{"jobs.max", "2048"}}
 
 struct hardship {
 	const char *name;
@@ -43,10 +46,10 @@ static const struct hardship hardships[] = {
          .modules = ONLY(MODULE_FILTER) | ONLY(MODULE_FIREWALL) | ONLY(MODULE_OPENFLOW)},
 	{"forged-esp", shape_forged_esp, FULL_FRAME, ONLY(MODULE_IPSEC), true,
          .settings = {{"ipsec.outside_ports", "0"}}},
-	{"one-flow", shape_one_flow, FULL_FRAME, ONLY(MODULE_IDS), .one_lane = true},
-	{"requests", shape_tiny_requests, FULL_FRAME, .modules = ONLY(MODULE_IDS)},
-	{"bombs", shape_bombs, FULL_FRAME, .modules = ONLY(MODULE_IDS)},
-	{"backtracking", shape_one_letter, FULL_FRAME, .modules = ONLY(MODULE_IDS)},
+	{"one-flow", shape_one_flow, FULL_FRAME, ONLY(MODULE_IDS), true, SHORT_QUEUE},
+	{"requests", shape_tiny_requests, FULL_FRAME, ONLY(MODULE_IDS), SHORT_QUEUE},
+	{"bombs", shape_bombs, FULL_FRAME, ONLY(MODULE_IDS), SHORT_QUEUE},
+	{"backtracking", shape_one_letter, FULL_FRAME, ONLY(MODULE_IDS), SHORT_QUEUE},
 };
 
 struct rig {

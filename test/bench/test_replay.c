@@ -9,6 +9,7 @@
 #include <rte_ip.h>
 
 #include "bench/replay.h"
+#include "bench/rx_ring.h"
 #include "support/rig.h"
 
 #define FRAMES 1000u
@@ -212,19 +213,46 @@ static void test_a_backlog_is_missed_and_leaves_gaps(void **state __rte_unused)
 	replay_limit_backlog(replay, 16);
 	replay_run(replay, true);
 	usleep(10);
-	for (uint32_t burst = 0; burst < 5; burst++) {
+	for (uint32_t burst = 0; burst < 2; burst++) {
 		assert_int_equal(rte_eth_rx_burst(replay_port(replay), 0, mbufs, 8), 8);
-		assert_int_equal(number_of(mbufs[0]), 24 * burst + 16);
+		assert_int_equal(number_of(mbufs[0]), 8 * burst);
 		for (uint32_t i = 0; i < 8; i++)
 			bytes += mbufs[i]->pkt_len;
 		rte_eth_tx_burst(replay_port(replay), 0, mbufs, 8);
 	}
+	assert_int_equal(rte_eth_rx_burst(replay_port(replay), 0, mbufs, 8), 0);
 	totals = replay_totals(replay);
-	assert_int_equal(totals.missed, 80);
-	assert_int_equal(totals.received, 40);
-	assert_int_equal(totals.returned, 40);
+	assert_true(totals.missed > 16);
+	assert_int_equal(totals.received, 16);
+	assert_int_equal(totals.returned, 16);
 	assert_int_equal(totals.returned_bytes, bytes);
 	replay_destroy(replay);
+}
+
+static void expect_run(const struct rx_ring *ring, uint32_t kept, uint64_t lost)
+{
+	assert_int_equal(rx_ring_peek(ring).kept, kept);
+	assert_int_equal(rx_ring_peek(ring).lost, lost);
+}
+
+static void test_a_ring_keeps_what_arrives_while_it_has_room(void **state __rte_unused)
+{
+	struct rx_ring *ring = rx_ring_create(4);
+
+	rx_ring_fill(ring, 10); /* 0 to 3 stay */
+	rx_ring_advance(ring, 3);
+	rx_ring_fill(ring, 12);
+	rx_ring_fill(ring, 20); /* 10 to 12 stay */
+	expect_run(ring, 1, 6);
+	rx_ring_advance(ring, 1);
+	rx_ring_advance(ring, 6);
+	expect_run(ring, 3, 7);
+	rx_ring_advance(ring, 3);
+	rx_ring_advance(ring, 7);
+	expect_run(ring, 0, 0);
+	rx_ring_fill(ring, 22);
+	expect_run(ring, 2, 0);
+	free(ring);
 }
 
 int main(void)
@@ -237,6 +265,7 @@ int main(void)
 		cmocka_unit_test(test_a_rewritten_packet_is_restored_before_it_is_given_again),
 		cmocka_unit_test(test_marked_frames_are_timed_apart),
 		cmocka_unit_test(test_a_backlog_is_missed_and_leaves_gaps),
+		cmocka_unit_test(test_a_ring_keeps_what_arrives_while_it_has_room),
 	};
 
 	rig_init();
