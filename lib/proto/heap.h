@@ -41,11 +41,19 @@
 #define WPL_HEAP_MOST_DISSOLVED 4096u
 #define WPL_HEAP_NEARBY 32u
 
+/* How the last search of the whole heap for a size has ended. */
+enum wpl_heap_supply {
+	WPL_HEAP_FOUND,
+	WPL_HEAP_LACKING,
+	WPL_HEAP_SOUGHT, /* lacking, and a group is looking again */
+};
+
 struct wpl_heap {
 	uint64_t stacks[WPL_HEAP_SIZES][WPL_HEAP_STACKS];
 	uint32_t cut;   /* units, after this header */
 	uint32_t loose; /* units; never fewer than the bitmap has */
 	uint32_t hand;  /* the unit at which a run was last found */
+	uint32_t supply[WPL_HEAP_SIZES];
 };
 
 #define WPL_HEAP_HEADER_UNITS ((uint32_t)(sizeof(struct wpl_heap) / WPL_HEAP_UNIT + 1))
@@ -262,6 +270,23 @@ WPL_DP_COLD uint32_t wpl_heap_recast(const struct wpl_parser *p, uint32_t size)
 	return handle;
 }
 
+/* A search in vain is slow. So after one, a single group at a time tries, and the others give up.
+ */
+WPL_DP_COLD uint32_t wpl_heap_search(const struct wpl_parser *p, uint32_t size)
+{
+	uint32_t *supply = &wpl_heap_of(p)->supply[size], handle = 0;
+
+	for (uint32_t rows = 1; rows < WPL_HEAP_ROWS && !handle; rows++)
+		handle = wpl_heap_pop(p, size, rows);
+	if (handle || wpl_group_agree(wpl_group_rank() == 0 && wpl_load(supply) != WPL_HEAP_FOUND &&
+	                              !wpl_compare_swap(supply, WPL_HEAP_LACKING, WPL_HEAP_SOUGHT)))
+		return handle;
+	handle = wpl_heap_recast(p, size);
+	if (wpl_group_rank() == 0)
+		wpl_store(supply, handle ? WPL_HEAP_FOUND : WPL_HEAP_LACKING);
+	return handle;
+}
+
 WPL_DP_CALL uint32_t wpl_block_find(struct wpl_parser *p, uint32_t bytes)
 {
 	uint32_t least = 0, handle = 0;
@@ -269,13 +294,9 @@ WPL_DP_CALL uint32_t wpl_block_find(struct wpl_parser *p, uint32_t bytes)
 	WPL_ROLLED
 	while ((WPL_HEAP_UNIT << least) < bytes + WPL_HEAP_SLACK)
 		least++;
-	for (uint32_t rows = 0; rows < WPL_HEAP_ROWS && least < WPL_HEAP_SIZES && !handle; rows++) {
-		handle = wpl_heap_pop(p, least, rows);
-		if (!handle && !rows)
-			handle = wpl_heap_cut(p, least);
-	}
-	if (!handle && least < WPL_HEAP_SIZES)
-		handle = wpl_heap_recast(p, least);
+	if (least < WPL_HEAP_SIZES && !(handle = wpl_heap_pop(p, least, 0)) &&
+	    !(handle = wpl_heap_cut(p, least)))
+		handle = wpl_heap_search(p, least);
 	if (!handle)
 		p->problems |= WPL_PROTO_NO_MEMORY;
 	wpl_heap_allow(wpl_block(p, handle), wpl_block_room(handle));
