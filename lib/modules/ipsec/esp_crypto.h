@@ -71,6 +71,12 @@ WPL_DP struct wpl_esp_task wpl_esp_task_of(struct wpl_esp esp, uint32_t i)
 	return task;
 }
 
+/* By its place in the schedule, which can give a warp packets of one length. */
+WPL_DP struct wpl_esp_task wpl_esp_task_at(struct wpl_esp esp, uint32_t place)
+{
+	return wpl_esp_task_of(esp, place < esp.slice->count ? esp.slice->order[place] : place);
+}
+
 WPL_DP struct wpl_aes wpl_esp_aes(struct wpl_esp esp, struct wpl_esp_task task)
 {
 	return wpl_aes_with(&task.sa->aes, esp.bench->aes_copies);
@@ -114,7 +120,7 @@ WPL_DP_CALL void wpl_esp_streams(struct wpl_esp esp)
 	uint32_t parts = wpl_esp_parts(esp), part = wpl_rank() & (parts - 1);
 
 	for (uint32_t base = 0; base < esp.slice->count; base += WPL_TEAM / parts) {
-		struct wpl_esp_task task = wpl_esp_task_of(esp, base + wpl_rank() / parts);
+		struct wpl_esp_task task = wpl_esp_task_at(esp, base + wpl_rank() / parts);
 		struct wpl_block128 tag = wpl_block_of(0, 0, 0, 0), counter = tag;
 		bool gcm = task.cipher == WPL_ESP_GCM;
 
@@ -151,7 +157,7 @@ WPL_DP void wpl_esp_cbc_decrypt(struct wpl_esp esp)
 	uint32_t parts = wpl_esp_parts(esp), part = wpl_rank() & (parts - 1);
 
 	for (uint32_t base = 0; base < esp.slice->count; base += WPL_TEAM / parts) {
-		struct wpl_esp_task task = wpl_esp_task_of(esp, base + wpl_rank() / parts);
+		struct wpl_esp_task task = wpl_esp_task_at(esp, base + wpl_rank() / parts);
 		struct wpl_block128 chain = wpl_block_of(0, 0, 0, 0);
 		uint32_t from = 0, to = 0;
 
