@@ -2,17 +2,18 @@
 
 /*
  * The persistent kernel. Block 0 minds the mailbox, the next frame.n_teams blocks serve bursts, and
- * the rest run jobs (seats.cuh).
+ * the rest run jobs (seats.cuh, crews.cuh).
  *
  * The gpu-streams engine launches the same kernel for one errand at a time. A block takes its
  * lane's oldest slice, whichever burst it was launched for, so it waits only for blocks that are
- * running.
+ * running. Jobs have launches of their own (errands.cuh).
  */
 #ifndef WPL_GPU_PERSISTENT_CUH
 #define WPL_GPU_PERSISTENT_CUH
 
+#include "crews.cuh"
+#include "errands.cuh"
 #include "fetch.cuh"
-#include "seats.cuh"
 
 #define WPL_PATCH_UNROLL 8u
 
@@ -126,24 +127,27 @@ WPL_DP void wpl_warm_images(const struct wpl_slice *slice)
 	}
 }
 
+/* Until it is time to quit or to run jobs; in a burst's launch, one slice. */
 WPL_DP void wpl_serve_bursts(const struct wpl_frame *frame, struct wpl_block *block, uint32_t team)
 {
 	struct wpl_ctx ctx = {frame, &block->lane,           NULL, &block->slice, NULL,
 	                      0,     team % frame->n_copies, 0};
 	uint8_t *arena = frame->arenas + (size_t)team * WPL_ARENA_BYTES;
 	bool once = frame->errand == WPL_ERRAND_BURST;
-	uint32_t fast_words = frame->fast_is_shared ? frame->fast_bytes / sizeof(uint4) : 0;
+	uint32_t fast_words = frame->shared_fast_bytes / sizeof(uint4);
 	uint4 *kept, *fast = (uint4 *)(block + 1);
 
-	if (wpl_rank() == 0)
+	if (wpl_rank() == 0) {
+		block->lane = frame->lanes[once ? frame->lane : team % frame->n_lanes];
 		wpl_slice_init(frame, &block->slice, team);
+		block->slice.fast = (uint8_t *)fast;
+	}
 	wpl_sync();
 	kept = (uint4 *)(block->slice.scratch + frame->scratch_bytes);
-	if (wpl_rank() == 0 && frame->fast_is_shared)
-		block->slice.fast = (uint8_t *)fast;
 	WPL_EACH(i, fast_words)
 		fast[i] = kept[i];
-	while (wpl_sync_any(wpl_rank() == 0 && wpl_claim(frame, block))) {
+	while (wpl_sync_any(wpl_rank() == 0 && (once || wpl_seat_is_team(frame, team)) &&
+	                    wpl_claim(frame, block))) {
 		wpl_open_packets(&ctx, block);
 		wpl_profile_mark(&ctx, WPL_PART_OPEN);
 		wpl_warm_images(&block->slice);
@@ -152,49 +156,39 @@ WPL_DP void wpl_serve_bursts(const struct wpl_frame *frame, struct wpl_block *bl
 		if (once)
 			break;
 	}
-	WPL_EACH(i, once ? fast_words : 0)
+	WPL_EACH(i, fast_words)
 		kept[i] = fast[i];
 }
 
-/* How long a launch of the gpu-streams engine keeps its stream for jobs. */
-#define WPL_ERRAND_NS 2000000u
+/* A block that runs jobs has no slice. This and WPL_GROUP_LOCAL() lie in its place. */
+struct wpl_shop {
+	struct wpl_lane_view views[WPL_TEAM / WPL_GROUP];
+	volatile bool closing; /* one group has left, and awaits the others */
+};
 
-/* `view` is the group's own. A group without a lane chooses anew whenever the favoured kind does.
- */
-WPL_DP void wpl_serve_jobs(const struct wpl_frame *frame, struct wpl_lane_view *view,
-                           uint32_t own_lane)
+/* Until the shift is over; in the persistent kernel, until it is time to quit or to be a team. */
+WPL_DP void wpl_serve_jobs(const struct wpl_frame *frame, uint32_t place)
 {
-	bool persists = frame->errand == WPL_ERRAND_PERSIST, roams = own_lane == WPL_NONE;
-	uint64_t until = wpl_clock_ns() + WPL_ERRAND_NS;
-	uint32_t copy = blockIdx.x % frame->n_copies;
-	uint32_t lane = roams ? 0 : own_lane, viewed = WPL_NONE, favoured = 0;
+	static_assert(sizeof(struct wpl_shop) + WPL_TEAM / WPL_GROUP * WPL_GROUP_LOCAL_BYTES <=
+	              sizeof(struct wpl_block));
+	struct wpl_shop *shop = (struct wpl_shop *)wpl_shared_memory;
+	bool persists = frame->errand == WPL_ERRAND_PERSIST, idle = false;
+	uint32_t crew =
+		(persists ? place / WPL_CREW_BLOCKS : wpl_multiprocessor() / 2) % WPL_MAX_CREWS;
+	uint32_t from_last = persists ? gridDim.x - 2 - place : blockIdx.x;
+	struct wpl_hand hand = wpl_hand_of(&shop->views[wpl_group_number()],
+	                                   from_last < WPL_CREW_BLOCKS ? WPL_ANY_KIND : crew);
+	uint64_t began_ns = wpl_clock_ns();
 
-	for (;;) {
-		uint32_t now = roams ? wpl_favoured_kind() : 0;
-
-		if (now != favoured)
-			lane = wpl_lane_furthest_behind(frame);
-		favoured = now;
-		if (lane != viewed) {
-			wpl_group_sync();
-			if (wpl_group_rank() == 0)
-				*view = frame->lanes[lane];
-			wpl_group_sync();
-			viewed = lane;
-		}
-		if (!wpl_group_ballot(wpl_jobs_work(frame, view, copy))) {
-			if (!persists || wpl_group_from(wpl_quitting(frame), 0))
-				return;
-			/* A backlog may be that of one strand, which needs no help. */
-			if (roams)
-				lane = (lane + 1) % frame->n_lanes;
-			__nanosleep(400);
-		} else if (!persists && wpl_group_from(wpl_clock_ns() > until, 0)) {
-			wpl_release_host(); /* the launch that the host makes then sees the jobs */
-			wpl_store_host(&frame->mailbox->jobs_left[lane], 1);
-			return;
-		}
-	}
+	shop->closing = false;
+	if (!persists && blockIdx.x == 0)
+		wpl_store(&frame->shared->shift_begun.value, frame->shift);
+	wpl_sync();
+	while (persists ? !wpl_group_agree(shop->closing || (idle && wpl_quitting(frame)) ||
+	                                   wpl_seat_is_team(frame, place))
+	                : wpl_work_shift(frame, began_ns, idle))
+		idle = !wpl_hand_work(frame, &hand);
+	shop->closing = true;
 }
 
 /* Apply the patches from `done` to `sent`. The gate stays closed until an edit is whole. */
@@ -244,7 +238,7 @@ struct wpl_vigil {
 	uint32_t awake_us;
 };
 
-/* For the host's heartbeat, to which only this time counts as a stall. */
+/* For the host's heartbeat, to which only this time counts as a stall; and for lending teams. */
 WPL_DP void wpl_count_awake(const struct wpl_frame *frame, struct wpl_vigil *vigil)
 {
 	uint64_t now = wpl_clock_ns();
@@ -257,6 +251,8 @@ WPL_DP void wpl_count_awake(const struct wpl_frame *frame, struct wpl_vigil *vig
 	vigil->untold_ns -= WPL_AWAKE_STEP_US * 1000;
 	vigil->awake_us += WPL_AWAKE_STEP_US;
 	wpl_store_host(&frame->mailbox->awake_us, vigil->awake_us);
+	if (vigil->awake_us / WPL_AWAKE_STEP_US % 2 && frame->errand == WPL_ERRAND_PERSIST)
+		wpl_lend_teams(frame);
 }
 
 /* One thread waits for patches that can be applied. False when it is time to quit. */
@@ -311,33 +307,27 @@ WPL_DP void wpl_mind_mailbox(const struct wpl_frame *frame, uint32_t *sent)
 static __global__ void __launch_bounds__(WPL_TEAM, WPL_BLOCKS_PER_SM)
 	wpl_persistent(const __grid_constant__ struct wpl_frame frame)
 {
-	/* A block that runs jobs has no slice. Its groups' views and WPL_GROUP_LOCAL() lie there.
-	 */
-	static_assert(WPL_TEAM / WPL_GROUP *
-	                      (sizeof(struct wpl_lane_view) + WPL_GROUP_LOCAL_BYTES) <=
-	              sizeof(struct wpl_block));
 	struct wpl_block *block = (struct wpl_block *)wpl_shared_memory;
-	bool burst = frame.errand == WPL_ERRAND_BURST || frame.errand == WPL_ERRAND_JOBS;
-	uint32_t team = burst        ? frame.first_team + blockIdx.x
-	                : blockIdx.x ? wpl_take_seat(&frame)
-	                             : UINT32_MAX;
-	uint32_t lane = wpl_group_agree(burst ? frame.lane : wpl_lane_of_seat(&frame, team));
+	bool burst = frame.errand == WPL_ERRAND_BURST, shift = frame.errand == WPL_ERRAND_JOBS;
+	uint32_t place = burst || shift ? frame.first_team + blockIdx.x
+	                 : blockIdx.x   ? wpl_take_seat(&frame)
+	                                : UINT32_MAX;
 
-	if (wpl_rank() == 0) {
-		if (lane != WPL_NONE)
-			block->lane = frame.lanes[lane];
+	if (wpl_rank() == 0)
 		wpl_fetch_add(&frame.shared->arrived.value, 1);
-	}
-	wpl_sync();
-	if (team == UINT32_MAX)
+	if (place == UINT32_MAX)
 		wpl_mind_mailbox(&frame, &block->slice.count);
-	else if (team < frame.n_teams && frame.errand != WPL_ERRAND_JOBS)
-		wpl_serve_bursts(&frame, block, team);
-	wpl_sync();
-	if (burst ? frame.n_jobs != 0 : team != UINT32_MAX && team >= frame.n_teams)
-		wpl_serve_jobs(&frame,
-		               (struct wpl_lane_view *)wpl_shared_memory + wpl_group_number(),
-		               lane);
+	while (place != UINT32_MAX) {
+		if (wpl_sync_any(wpl_rank() == 0 && !shift &&
+		                 (burst || wpl_seat_is_team(&frame, place))))
+			wpl_serve_bursts(&frame, block, place);
+		else if (frame.n_jobs)
+			wpl_serve_jobs(&frame, place);
+		if (wpl_sync_any(burst || shift || wpl_quitting(&frame)))
+			break;
+	}
+	if (burst && frame.n_jobs)
+		wpl_run_own_jobs(&frame, &block->lane);
 	wpl_sync();
 	if (wpl_rank() == 0)
 		wpl_fetch_sub(&frame.shared->arrived.value, 1);

@@ -3,15 +3,21 @@
 /*
  * Which block of the persistent kernel does what. None of this changes a result.
  *
- * Neighbouring multiprocessors share their cache of instructions (dp/convoy.h), and slices, and the
- * jobs of each lane, run different code at any moment. So blocks are numbered by where they have
- * landed: first the teams, then those that run one lane's jobs, lane by lane. The rest are free,
- * and help whichever lane is furthest behind, since a hash never loads the lanes evenly.
+ * Neighbouring multiprocessors share their cache of instructions (dp/convoy.h), so blocks are
+ * numbered by where they have landed: first the teams, and then the crews that run jobs. How many
+ * teams it takes depends on the traffic, so the last of them join the crews while jobs pile up.
  */
 #ifndef WPL_GPU_SEATS_CUH
 #define WPL_GPU_SEATS_CUH
 
 #include "dp/stage.h"
+
+#define WPL_CREW_BLOCKS 4u
+/* That a lane keeps. */
+#define WPL_LEAST_TEAMS 2u
+/* In hundredths of a lane's jobs: from here on teams are lent, and here all that can be. */
+#define WPL_LEND_FROM 40u
+#define WPL_LEND_ALL 68u
 
 WPL_DP uint32_t wpl_multiprocessor(void)
 {
@@ -49,26 +55,38 @@ WPL_DP uint32_t wpl_take_seat(const struct wpl_frame *frame)
 	return wpl_sync_any(wpl_quitting(frame)) ? count : place;
 }
 
-/* The lane that the block in this place keeps to, or WPL_NONE if it is free. */
-WPL_DP uint32_t wpl_lane_of_seat(const struct wpl_frame *frame, uint32_t place)
+/* Whether the block in this place is to serve bursts now, those of lane place % n_lanes. */
+WPL_DP bool wpl_seat_is_team(const struct wpl_frame *frame, uint32_t place)
 {
-	uint32_t lane;
-
-	if (place < frame->n_teams)
-		return place % frame->n_lanes;
-	lane = (place - frame->n_teams) / wpl_max(frame->lane_job_blocks, 1);
-	return lane < frame->n_lanes ? lane : WPL_NONE;
+	if (!frame->n_jobs || place >= frame->n_teams)
+		return place < frame->n_teams;
+	return place + wpl_load(&frame->shared->teams_lent.value) * frame->n_lanes < frame->n_teams;
 }
 
 /* The whole group calls it. */
-WPL_DP uint32_t wpl_lane_furthest_behind(const struct wpl_frame *frame)
+WPL_DP uint32_t wpl_longest_backlog(const struct wpl_frame *frame)
 {
 	uint32_t most = 0;
 
 	for (uint32_t i = wpl_group_rank(); i < frame->n_lanes; i += WPL_GROUP)
-		most = wpl_max(most,
-		               wpl_load(&frame->lanes[i].state->backlog.value) * WPL_MAX_LANES + i);
-	return ~wpl_group_least(~most) % WPL_MAX_LANES;
+		most = wpl_max(most, wpl_load(&frame->lanes[i].state->backlog.value));
+	return ~wpl_group_least(~most);
+}
+
+/* One thread calls it now and then, and each lane gains or loses a team at most. */
+WPL_DP void wpl_lend_teams(const struct wpl_frame *frame)
+{
+	uint32_t teams = frame->n_teams / frame->n_lanes, backlog = 0;
+	uint32_t lent = wpl_load(&frame->shared->teams_lent.value), fill, due;
+
+	if (!frame->n_jobs || frame->ordered || teams <= WPL_LEAST_TEAMS)
+		return;
+	WPL_ROLLED
+	for (uint32_t i = 0; i < frame->n_lanes; i++)
+		backlog = wpl_max(backlog, wpl_load(&frame->lanes[i].state->backlog.value));
+	fill = wpl_min(wpl_max(backlog * 100 / frame->n_jobs, WPL_LEND_FROM), WPL_LEND_ALL);
+	due = (teams - WPL_LEAST_TEAMS) * (fill - WPL_LEND_FROM) / (WPL_LEND_ALL - WPL_LEND_FROM);
+	wpl_store(&frame->shared->teams_lent.value, lent + (due > lent) - (due < lent));
 }
 
 #endif

@@ -70,6 +70,8 @@ endforeach
 install_data('core/catalog.h', 'core/device.h', install_dir: kit_dir / 'core')
 install_data(
   '../gpu/catalog.cuh',
+  '../gpu/crews.cuh',
+  '../gpu/errands.cuh',
   '../gpu/fetch.cuh',
   '../gpu/persistent.cuh',
   '../gpu/seats.cuh',

@@ -197,9 +197,12 @@ static int device_open_streams(struct wpl_device *device, const struct wpl_kerne
 	error = wpl_cuda_explain(cudaSetDevice(launch->cuda->index), "cannot use the GPU", why,
 	                         why_size);
 	while (!error && launch->n_streams < n_streams) {
+		/* Lower numbers go first, and CUDA clamps them to what the GPU has. */
+		int priority = launch->n_streams + WPL_SHIFT_STREAMS < n_streams ? -1 : 0;
+
 		error = wpl_cuda_explain(
-			cudaStreamCreateWithFlags(&launch->streams[launch->n_streams],
-		                                  cudaStreamNonBlocking),
+			cudaStreamCreateWithPriority(&launch->streams[launch->n_streams],
+		                                     cudaStreamNonBlocking, priority),
 			"cannot create a CUDA stream", why, why_size);
 		launch->n_streams += !error;
 	}

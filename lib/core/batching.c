@@ -23,12 +23,28 @@ static uint64_t tsc_of(uint64_t us)
 	return us * rte_get_tsc_hz() / US_PER_S;
 }
 
+/* A GPU has few teams beside its jobs. A burst that would wait for one might as well grow. */
+static void plan_list(struct wpl_lane *lane)
+{
+	const struct wpl_engine *engine = lane->engine;
+	uint32_t teams = engine->frame.n_teams / engine->opts.lanes >> engine->frame.slice_bits;
+
+	lane->crowd = lane->depth / 2;
+	lane->rest_until = lane->depth;
+	if (!engine->frame.n_jobs || engine->opts.ordered)
+		return;
+	lane->rest_until = wpl_max(lane->depth / 2, teams);
+	if (engine->kind == WPL_ENGINE_GPU)
+		lane->crowd = wpl_min(lane->crowd, wpl_max(teams / 2, 2));
+}
+
 int wpl_batching_create(struct wpl_lane *lane)
 {
 	struct wpl_engine *engine = lane->engine;
 	uint64_t delay_us = engine->values[WPL_SET_MAX_DELAY_US];
 	uint64_t target_us = engine->values[WPL_SET_LATENCY_US];
 
+	plan_list(lane);
 	lane->adaptive = delay_us == WPL_SETTING_AUTO;
 	if (lane->adaptive)
 		delay_us = engine->opts.ordered ? 20 * ADAPTIVE_DELAY_US : ADAPTIVE_DELAY_US;
@@ -45,10 +61,10 @@ int wpl_batching_create(struct wpl_lane *lane)
 	return lane->packed ? 0 : -ENOMEM;
 }
 
-/* Small bursts may take half the list; past that the engine is busy, and they grow. */
+/* Past so many small bursts the engine is busy, and they grow. */
 static bool is_crowded(const struct wpl_lane *lane)
 {
-	return wpl_lane_in_flight(lane) >= lane->depth / 2;
+	return wpl_lane_in_flight(lane) >= lane->crowd;
 }
 
 /* Tell the pacer of the bursts that have been sent, unless their items are in use again. */

@@ -13,18 +13,31 @@
 
 #define WARM_BYTES ((size_t)4096)
 
+static uint32_t fast_bytes_of(const struct wpl_place *place)
+{
+	return RTE_ALIGN_CEIL(place->rules->compiled.fast_bytes, 128);
+}
+
 int wpl_chain_plan(struct wpl_engine *engine)
 {
 	struct wpl_frame *frame = &engine->frame;
+	uint32_t largest = 0;
 
+	for (uint32_t i = 0; i < engine->n_places; i++) {
+		if (fast_bytes_of(&engine->places[i]) > frame->fast_bytes) {
+			frame->first_fast_bytes = frame->fast_bytes =
+				fast_bytes_of(&engine->places[i]);
+			largest = i;
+		}
+	}
 	for (uint32_t i = 0; i < engine->n_places; i++) {
 		struct wpl_place *place = &engine->places[i];
 		const struct wpl_compiled *compiled = &place->rules->compiled;
 
 		place->stage.scratch_at = frame->scratch_bytes;
-		place->stage.fast_at = frame->fast_bytes;
+		place->stage.fast_at = i == largest ? 0 : frame->fast_bytes;
 		frame->scratch_bytes += RTE_ALIGN_CEIL(compiled->scratch_bytes, 128);
-		frame->fast_bytes += RTE_ALIGN_CEIL(compiled->fast_bytes, 128);
+		frame->fast_bytes += i == largest ? 0 : fast_bytes_of(place);
 		frame->job_bytes =
 			wpl_max(frame->job_bytes, RTE_ALIGN_CEIL(compiled->job_bytes, 128));
 		frame->worker_bytes =

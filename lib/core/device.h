@@ -15,6 +15,9 @@
 /* The page of GPUDirect. Memory that is allocated with this alignment can be mapped by a NIC. */
 #define WPL_GPU_PAGE_BYTES ((size_t)64 << 10)
 
+/* The last of a pool. Long launches for jobs take turns on them, and yield to all others. */
+#define WPL_SHIFT_STREAMS 2u
+
 struct wpl_frame;
 
 /* The entry points of a kernel built from a catalog. They return a cudaError_t. */

@@ -184,7 +184,8 @@ struct wpl_engine {
 	uint32_t gpu_capacity; /* in blocks of the kernel */
 	uint32_t gpu_vacant;
 	struct wpl_launch *launch;
-	uint32_t streams_per_lane; /* one more stream carries the mail */
+	uint32_t streams_per_lane; /* after them, one for the mail, and WPL_SHIFT_STREAMS */
+	uint32_t shift_blocks;
 	struct wpl_block_of_memory *memory;
 	size_t n_memory;
 	struct wpl_frame frame;
@@ -371,6 +372,9 @@ void wpl_frame_destroy(struct wpl_engine *engine);
 int wpl_check_kernel(struct wpl_engine *engine);
 /* On the gpu-streams engine: have the kernel read the mailbox once. */
 void wpl_fire_mail(struct wpl_engine *engine);
+
+/* Likewise: make the launch for jobs that the kernel has called for, if any. From any thread. */
+void wpl_fire_shift(struct wpl_engine *engine);
 /* Free everything that the start made. */
 void wpl_run_release(struct wpl_engine *engine);
 

@@ -26,26 +26,18 @@ static struct wpl_chain *take_chain(struct wpl_lane *lane)
 }
 
 /* On the gpu-streams engine: a launch on the lane's next stream. */
-static void fire(struct wpl_lane *lane, enum wpl_errand errand)
+static void fire(struct wpl_lane *lane)
 {
 	const struct wpl_engine *engine = lane->engine;
 	uint32_t stream = lane->view.index * engine->streams_per_lane +
 	                  lane->rx.launches++ % engine->streams_per_lane;
 	struct wpl_frame frame = engine->frame;
 
-	frame.errand = errand;
 	frame.first_team = stream << frame.slice_bits;
 	frame.lane = lane->view.index;
 	if (engine->launch)
 		engine->device->ops->fire(engine->launch, stream, &frame, 1u << frame.slice_bits);
-}
-
-static void fire_for_jobs(struct wpl_lane *lane)
-{
-	uint32_t *left = &lane->engine->frame.mailbox->jobs_left[lane->view.index];
-
-	if (wpl_load(left) && wpl_exchange(left, 0))
-		fire(lane, WPL_ERRAND_JOBS);
+	wpl_fire_shift(lane->engine);
 }
 
 static void wpl_lane_submit(struct wpl_lane *lane, struct wpl_chain *chain, bool resumed,
@@ -70,7 +62,7 @@ static void wpl_lane_submit(struct wpl_lane *lane, struct wpl_chain *chain, bool
 	                 __ATOMIC_RELEASE);
 	wpl_store(&lane->rx.head, head + 1);
 	if (lane->engine->streams)
-		fire(lane, WPL_ERRAND_BURST);
+		fire(lane);
 
 	if (!resumed) {
 		lane->rx.frames += lane->rx.count;
@@ -112,7 +104,7 @@ void wpl_lane_send_tick(struct wpl_lane *lane, enum wpl_tick tick)
 void wpl_lane_poll(struct wpl_lane *lane, bool idle)
 {
 	if (lane->engine->streams)
-		fire_for_jobs(lane);
+		wpl_fire_shift(lane->engine);
 	if (wpl_burst_is_due(lane, idle))
 		wpl_lane_flush(lane);
 	else if (!lane->rx.count && lane->engine->frame.ticks)

@@ -172,16 +172,21 @@ static int plan_blocks(struct wpl_engine *engine, uint32_t *blocks)
 	teams = wpl_min(per_lane, frame->depth << frame->slice_bits);
 	/* Jobs are the larger part of the work, and slices in flight must find room for theirs. */
 	if (frame->n_jobs)
-		teams = wpl_min(teams, wpl_max(wpl_min(per_lane / (frame->ordered   ? 2
-		                                                   : frame->beat_us ? 5
-		                                                                    : 4),
+		teams = wpl_min(teams, wpl_max(wpl_min(per_lane * (frame->ordered ? 4 : 3) / 8,
 		                                       frame->n_jobs / 2 / WPL_SLICE),
 		                               1));
 	frame->n_teams = teams * frame->n_lanes;
-	frame->lane_job_blocks = per_lane - teams - (per_lane - teams) / 4;
 	frame->n_copies = GPU_COPIES;
-	*blocks = 1 + (frame->n_jobs ? per_lane : teams) * frame->n_lanes;
+	*blocks = frame->n_jobs ? room : 1 + frame->n_teams;
 	return 0;
+}
+
+/* The bursts' launches need room beside them. */
+static uint32_t count_shift_blocks(const struct wpl_engine *engine)
+{
+	uint64_t asked = engine->values[WPL_SET_GPU_BLOCKS];
+
+	return (uint32_t)RTE_MIN(asked, (uint64_t)wpl_max(engine->gpu_vacant / 4 * 3, 1));
 }
 
 /* Each stream has its own teams, since it runs one launch at a time. */
@@ -197,7 +202,8 @@ static uint32_t plan_streams(struct wpl_engine *engine)
 	frame->n_teams = engine->streams_per_lane * frame->n_lanes << frame->slice_bits;
 	frame->n_copies = GPU_COPIES;
 	frame->errand = WPL_ERRAND_BURST;
-	return frame->n_teams;
+	engine->shift_blocks = frame->n_jobs ? count_shift_blocks(engine) : 0;
+	return frame->n_teams + WPL_SHIFT_STREAMS * engine->shift_blocks;
 }
 
 static int create_cpu_teams(struct wpl_engine *engine, uint32_t n_lcores)

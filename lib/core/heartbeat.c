@@ -34,6 +34,17 @@ static bool is_under_a_cuda_tool(void)
 	return getenv("CUDA_INJECTION64_PATH") || getenv("NV_SANITIZER_INJECTION_PORT_BASE");
 }
 
+/* What the settings let a burst wait for its jobs, beyond what a single slice may by default. */
+static uint64_t count_waits_ms(const struct wpl_engine *engine)
+{
+	const struct wpl_frame *frame = &engine->frame;
+
+	if (!frame->n_jobs)
+		return 0;
+	return (((frame->hold_after_ns + WPL_PACE_NS) << frame->slice_bits) - WPL_PACE_NS) /
+	       NS_PER_MS;
+}
+
 static uint64_t timeout_ms_of(const struct wpl_engine *engine)
 {
 	uint64_t asked = engine->values[WPL_SET_FAULT_TIMEOUT_MS];
@@ -43,7 +54,9 @@ static uint64_t timeout_ms_of(const struct wpl_engine *engine)
 	if (asked != WPL_SETTING_AUTO)
 		return asked;
 	/* Other work on a shared GPU may keep a launch waiting for any time. */
-	return !engine->teams && (engine->streams || is_under_a_cuda_tool()) ? 0 : TIMEOUT_MS;
+	return !engine->teams && (engine->streams || is_under_a_cuda_tool())
+	               ? 0
+	               : TIMEOUT_MS + count_waits_ms(engine);
 }
 
 static void judge(struct wpl_watch *watch, uint64_t elapsed_ns)
@@ -108,6 +121,7 @@ static void *beat(void *argument)
 		uint64_t now_ns = wpl_clock_ns();
 
 		wpl_health_poll_kernel(heartbeat->engine);
+		wpl_fire_shift(heartbeat->engine); /* the lanes may not be polled */
 		if (heartbeat->watch.count)
 			judge(&heartbeat->watch, RTE_MIN(now_ns - last_ns, LONGEST_BEAT_NS));
 		last_ns = now_ns;

@@ -55,6 +55,9 @@ struct wpl_lane {
 	uint32_t slice_bytes; /* most that a slice takes of its arena */
 	uint32_t copy_room;   /* bytes in each mbuf of a copy */
 	uint64_t delay_tsc;
+	/* Bursts in flight: from which new ones grow, and at which a full lane reads again. */
+	uint32_t crowd;
+	uint32_t rest_until;
 	double ns_per_tsc;
 	bool adaptive;
 	bool may_hold;

@@ -58,6 +58,7 @@ struct wpl_lane_io {
 	uint32_t n_sources;
 	uint32_t next_source;
 	bool stopped;
+	bool resting;
 	uint32_t drained; /* read by the control thread */
 	struct wpl_waiting waiting;
 	uint32_t n_unsteered;

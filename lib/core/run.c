@@ -103,10 +103,10 @@ static int launch_kernel(struct wpl_engine *engine, uint32_t blocks)
 static int open_streams(struct wpl_engine *engine)
 {
 	char why[WHY_BYTES];
-	int error =
-		engine->device->ops->open_streams(engine->device, engine->opts.catalog->kernel,
-	                                          engine->streams_per_lane * engine->opts.lanes + 1,
-	                                          &engine->launch, why, sizeof(why));
+	int error = engine->device->ops->open_streams(
+		engine->device, engine->opts.catalog->kernel,
+		engine->streams_per_lane * engine->opts.lanes + 1 + WPL_SHIFT_STREAMS,
+		&engine->launch, why, sizeof(why));
 
 	return error ? wpl_fail(error, "%s", why) : 0;
 }
@@ -118,6 +118,23 @@ void wpl_fire_mail(struct wpl_engine *engine)
 	frame.errand = WPL_ERRAND_MAIL;
 	engine->device->ops->fire(engine->launch, engine->streams_per_lane * engine->opts.lanes,
 	                          &frame, 1);
+}
+
+void wpl_fire_shift(struct wpl_engine *engine)
+{
+	uint32_t *called = &engine->frame.mailbox->shift_called, shift, turn;
+	struct wpl_frame frame;
+
+	if (!engine->launch || !wpl_load(called) || !(shift = wpl_exchange(called, 0)))
+		return;
+	turn = shift / 2 % WPL_SHIFT_STREAMS;
+	frame = engine->frame;
+	frame.errand = WPL_ERRAND_JOBS;
+	frame.shift = shift;
+	frame.first_team = frame.n_teams + turn * engine->shift_blocks;
+	engine->device->ops->fire(engine->launch,
+	                          engine->streams_per_lane * engine->opts.lanes + 1 + turn, &frame,
+	                          engine->shift_blocks);
 }
 
 /* End the lcores' loops and the kernel. An abort also ends blocks that are stuck. */

@@ -86,6 +86,20 @@ static void wind_down(struct wpl_lane *lane)
 		wpl_store(&io->drained, 1);
 }
 
+/*
+ * A port loses what arrives while its queue is full, and a flow with many gaps costs more to
+ * inspect and shows less. So a full lane lets its list run down, and the port loses long runs of
+ * packets.
+ */
+static bool is_resting(struct wpl_lane *lane)
+{
+	uint32_t in_flight = wpl_lane_in_flight(lane);
+
+	lane->io->resting =
+		in_flight > lane->rest_until && (lane->io->resting || in_flight == lane->depth);
+	return lane->io->resting;
+}
+
 bool wpl_rx_step(struct wpl_lane *lane)
 {
 	bool stopping = wpl_load(&lane->engine->stopping);
@@ -93,7 +107,9 @@ bool wpl_rx_step(struct wpl_lane *lane)
 
 	if (lane->held)
 		wpl_lane_resume(lane);
-	most = lane->io->inbox ? read_and_steer(lane, stopping) : read_directly(lane, stopping);
+	most = lane->io->inbox    ? read_and_steer(lane, stopping)
+	       : is_resting(lane) ? 0
+	                          : read_directly(lane, stopping);
 	wpl_lane_poll(lane, most < lane->io->port_burst);
 	if (unlikely(stopping))
 		wind_down(lane);

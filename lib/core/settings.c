@@ -69,7 +69,7 @@ static const struct wpl_setting tunables[WPL_N_TUNABLES] = {
 	[WPL_SET_HOLD_AFTER_US] = {"jobs.hold_after_us", "100",
                                    "how long a burst waits for a job before holding its packet",
                                    NULL, 0, 1000000},
-	[WPL_SET_BEAT_US] = {"jobs.beat_us", "12",
+	[WPL_SET_BEAT_US] = {"jobs.beat_us", "18",
                              "under load, a GPU starts jobs together on this beat (0: never)", NULL,
                              0, 1000},
 	[WPL_SET_EVENTS_KB] = {"events.queue_kb", "1024", "each lane's queue of events", NULL, 128,

@@ -5,25 +5,14 @@
  *
  * On Hopper, 32 warps share a cache of 2,000 instructions, and 256 a cache of 8,000 behind it. A
  * job runs through more code than that, so warps that each go their own way spend four fifths of
- * their time waiting for instructions. While jobs are plentiful, the GPU therefore favours one kind
- * of job at a time, and its warps set out together on the beat of its clock. That delays only jobs
- * that nobody awaits, and changes no result.
+ * their time waiting for instructions. So neighbours take jobs of one kind (gpu/crews.cuh), and
+ * while those are plentiful they set out together, on the beat of the GPU's clock. That changes no
+ * result.
  */
 #ifndef WPL_DP_CONVOY_H
 #define WPL_DP_CONVOY_H
 
 #include "stage.h"
-
-/* With more strands of a kind ready, it is the rate that matters and not the delay. */
-#define WPL_CROWD 32
-/* Each kind goes first for 2^this ns. */
-#define WPL_KIND_TURN_BITS 22
-
-/* The whole group calls it, and gets a number whose remainder is the kind that goes first. */
-WPL_DP uint32_t wpl_favoured_kind(void)
-{
-	return WPL_ON_GPU ? wpl_group_from((uint32_t)(wpl_clock_ns() >> WPL_KIND_TURN_BITS), 0) : 0;
-}
 
 /* Time counts in steps of 1,024 ns here. */
 WPL_DP_CALL void wpl_await_multiple(uint32_t period)

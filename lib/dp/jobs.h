@@ -122,7 +122,7 @@ WPL_DP uint32_t wpl_job_take_loose(const struct wpl_ctx *ctx, const struct wpl_p
 {
 	uint32_t *count = &ctx->lane->strands[pkt->strand].loose, id = WPL_NONE;
 
-	if (!WPL_ON_GPU || wpl_fetch_add(count, 1) < ctx->frame->n_jobs / 4 ||
+	if (!WPL_ON_GPU || wpl_fetch_add(count, 1) < wpl_max(ctx->frame->n_jobs / 4, WPL_SLICE) ||
 	    (pkt->flags & WPL_PKT_GHOST))
 		id = wpl_job_take(ctx, WPL_JOB_LOOSE);
 	if (WPL_ON_GPU && id == WPL_NONE)

@@ -167,13 +167,15 @@ struct wpl_mailbox {
 	WPL_ALIGNED(128) uint32_t running; /* once all its blocks are */
 	uint32_t patches_done;
 	uint32_t awake_us; /* for which the persistent kernel has had the GPU; it wraps around */
-	uint32_t jobs_left[WPL_MAX_LANES]; /* by a launch whose time was up; the host clears it */
+	uint32_t shift_called; /* its number (gpu/errands.cuh); the host clears it */
 	struct wpl_patch patches[WPL_EDIT_RING];
 };
 
 /* ---- Device ---- */
 
 #define WPL_JOB_KINDS 8u
+/* The longest that a slice waits for its lane's jobs to catch up. */
+#define WPL_PACE_NS 20000000u
 
 /* Slow work for one packet, done in its strand's order. See jobs.h. */
 struct wpl_job {
@@ -185,7 +187,7 @@ struct wpl_job {
 	uint32_t next; /* job + 1 */
 	uint32_t stage;
 	uint16_t path;
-	/* The module may set these, for a job that nobody awaits. They are below WPL_JOB_KINDS. */
+	/* The module may set these, if frame->beat_us is not 0. They are below WPL_JOB_KINDS. */
 	uint8_t kind;      /* when it defers: jobs of one kind run much the same code */
 	uint8_t next_kind; /* in the job: for its successor, should that be of kind 0 */
 };
@@ -256,7 +258,6 @@ struct wpl_lane_state {
 	struct wpl_hot job_cursor;
 	struct wpl_hot backlog; /* jobs posted and not finished */
 	/* For each kind's ring of ready strands. */
-	WPL_ALIGNED(128) uint32_t ready_count[WPL_JOB_KINDS];
 	WPL_ALIGNED(128) uint32_t ready_head[WPL_JOB_KINDS];
 	WPL_ALIGNED(128) uint32_t ready_tail[WPL_JOB_KINDS];
 	struct wpl_hot events_reserved;
@@ -310,6 +311,12 @@ struct wpl_profile_cell {
 };
 
 #define WPL_MAX_SEATS 1024u
+#define WPL_MAX_CREWS (WPL_MAX_SEATS / 4)
+
+/* How many of a lane's strands are ready, by kind. For a moment it may be below zero. */
+struct WPL_ALIGNED(128) wpl_ready {
+	uint32_t counts[WPL_JOB_KINDS];
+};
 
 /* What all teams of a device share. */
 struct wpl_shared {
@@ -319,7 +326,12 @@ struct wpl_shared {
 	struct wpl_hot gate_closed;
 	struct wpl_hot reads_asked; /* bytes */
 	struct wpl_hot reads_done;
-	uint32_t seats[WPL_MAX_SEATS]; /* where each block has landed: gpu/seats.cuh */
+	struct wpl_ready ready[WPL_MAX_LANES];
+	struct wpl_hot shift_begun;          /* the last whose launch has started */
+	struct wpl_hot shift;                /* gpu/errands.cuh */
+	struct wpl_hot crews[WPL_MAX_CREWS]; /* the kind of each: gpu/crews.cuh */
+	struct wpl_hot teams_lent;           /* to jobs, by each lane: gpu/seats.cuh */
+	uint32_t seats[WPL_MAX_SEATS];       /* where each block has landed */
 };
 
 /* What a launch of the kernel is for. */
@@ -327,7 +339,7 @@ enum wpl_errand {
 	WPL_ERRAND_PERSIST,
 	WPL_ERRAND_BURST, /* a block for each slice of the lane's next burst, which then runs jobs
 	                   */
-	WPL_ERRAND_JOBS,  /* those that earlier launches have left */
+	WPL_ERRAND_JOBS,  /* a shift: gpu/errands.cuh */
 	WPL_ERRAND_MAIL   /* one round of patches, or an abort */
 };
 
@@ -349,7 +361,7 @@ struct wpl_frame {
 	uint64_t hold_after_ns;
 	uint64_t hash_key;
 	uint32_t n_lanes;
-	uint32_t n_teams;    /* that serve bursts */
+	uint32_t n_teams;    /* that may serve bursts */
 	uint32_t n_copies;   /* of each counter */
 	uint32_t depth;      /* items in a list; a power of two */
 	uint32_t slice_bits; /* a burst has 1 << slice_bits slices */
@@ -363,10 +375,12 @@ struct wpl_frame {
 	uint32_t fast_bytes;
 	uint32_t job_bytes;
 	uint32_t worker_bytes;
-	uint32_t lane_job_blocks; /* that keep to each lane's jobs */
-	uint32_t beat_us;         /* convoy.h */
-	uint32_t first_team;      /* of a burst's launch, */
-	uint32_t lane;            /* and its lane */
+	uint32_t first_fast_bytes;  /* of the stage that has the most, which lie first */
+	uint32_t shared_fast_bytes; /* those in shared memory; set by the launch */
+	uint32_t beat_us;           /* convoy.h */
+	uint32_t first_team;        /* of a burst's launch, */
+	uint32_t lane;              /* and its lane */
+	uint32_t shift;             /* of a launch for jobs */
 	uint8_t errand;
 	bool ordered;
 	bool long_verdicts;
@@ -374,7 +388,6 @@ struct wpl_frame {
 	bool takes_edits;
 	bool has_events;
 	bool ticks;
-	bool fast_is_shared; /* set by the launch */
 	uint8_t peers[WPL_MAX_PORTS];
 };
 

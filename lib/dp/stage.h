@@ -57,10 +57,15 @@ WPL_DP void *wpl_scratch(const struct wpl_ctx *ctx)
 	return ctx->slice->scratch + ctx->stage->scratch_at;
 }
 
-/* The same, but in the GPU's shared memory if that has room for all stages'. */
+/* The same, but in the GPU's shared memory if that has room: for all stages', or for the largest.
+ */
 WPL_DP void *wpl_fast(const struct wpl_ctx *ctx)
 {
-	return ctx->slice->fast + ctx->stage->fast_at;
+	uint32_t at = ctx->stage->fast_at;
+
+	return at < ctx->frame->shared_fast_bytes
+	               ? ctx->slice->fast + at
+	               : ctx->slice->scratch + ctx->frame->scratch_bytes + at;
 }
 
 /* In a tick: work is left, so send the next one soon, and do not stop without it. */

@@ -21,9 +21,6 @@
 /* Jobs of one strand that a group runs in a row. A CPU team has bursts to get back to. */
 #define WPL_JOBS_IN_A_ROW (WPL_ON_GPU ? 32u : 1u)
 
-/* The longest that a slice waits for its lane's jobs to catch up. */
-#define WPL_PACE_NS 20000000u
-
 WPL_DP bool wpl_job_run(const struct wpl_ctx *ctx, struct wpl_job *job)
 {
 #define WPL_CALL(name)                                                                             \
@@ -49,25 +46,30 @@ WPL_DP uint32_t *wpl_ready_cell(const struct wpl_ctx *ctx, uint32_t kind, uint32
 	return &ctx->lane->ready[kind * n_jobs + (wpl_fetch_add(position, 1) & (n_jobs - 1))];
 }
 
+WPL_DP uint32_t *wpl_ready_counts(const struct wpl_frame *frame, const struct wpl_lane_view *lane)
+{
+	return frame->shared->ready[lane->index].counts;
+}
+
 /* A ring has a cell for every job, so a cell is busy only while a slow reader still owes it. */
 WPL_DP void wpl_ready_push(const struct wpl_ctx *ctx, uint32_t id, uint32_t kind)
 {
 	struct wpl_lane_state *state = ctx->lane->state;
 	uint32_t *cell = wpl_ready_cell(ctx, kind, &state->ready_tail[kind]);
 
-	wpl_release_only(); /* the acquire in wpl_jobs_work() then sees the job */
+	wpl_release_only(); /* the acquire in wpl_jobs_take() then sees the job */
 	while (!wpl_compare_swap(cell, 0, id + 1))
 		wpl_pause();
-	wpl_fetch_add(&state->ready_count[kind], 1);
+	wpl_fetch_add(&wpl_ready_counts(ctx->frame, ctx->lane)[kind], 1);
 }
 
 WPL_DP uint32_t wpl_ready_pop(const struct wpl_ctx *ctx, uint32_t kind)
 {
 	struct wpl_lane_state *state = ctx->lane->state;
-	uint32_t *cell, entry;
+	uint32_t *count = &wpl_ready_counts(ctx->frame, ctx->lane)[kind], *cell, entry;
 
-	if ((int32_t)wpl_fetch_sub(&state->ready_count[kind], 1) <= 0) {
-		wpl_fetch_add(&state->ready_count[kind], 1);
+	if ((int32_t)wpl_fetch_sub(count, 1) <= 0) {
+		wpl_fetch_add(count, 1);
 		return WPL_NONE;
 	}
 	cell = wpl_ready_cell(ctx, kind, &state->ready_head[kind]);
@@ -113,32 +115,16 @@ WPL_DP uint32_t wpl_job_end(const struct wpl_ctx *ctx, uint32_t id)
 	return next - 1;
 }
 
-/* The whole group takes a ready strand, or WPL_NONE. Each thread looks at one kind. */
-WPL_DP uint32_t wpl_ready_take(struct wpl_ctx *ctx, uint32_t *kind)
-{
-	uint32_t first = wpl_favoured_kind();
-	int32_t count = (int32_t)wpl_load(
-		&ctx->lane->state->ready_count[(first + wpl_group_rank()) % WPL_JOB_KINDS]);
-	uint32_t filled = wpl_group_ballot(count > 0);
-
-	if (!filled)
-		return WPL_NONE;
-	if (wpl_group_ballot(count > WPL_CROWD))
-		ctx->beat_us = ctx->frame->beat_us;
-	*kind = (first + wpl_lowest_bit(filled)) % WPL_JOB_KINDS;
-	return wpl_group_agree(wpl_group_rank() ? 0 : wpl_ready_pop(ctx, *kind));
-}
-
-/* A group runs jobs of one ready strand, while they are of one kind. False if none was ready. */
-WPL_DP_CALL bool wpl_jobs_work(const struct wpl_frame *frame, const struct wpl_lane_view *lane,
-                               uint32_t copy)
+/* A group runs jobs of one ready strand, while they are of this kind. False if none was ready. */
+WPL_DP_CALL bool wpl_jobs_take(const struct wpl_frame *frame, const struct wpl_lane_view *lane,
+                               uint32_t copy, uint32_t kind, uint32_t beat_us)
 {
 	WPL_ASSUME_SHARED(lane);
 	/* A kernel's argument lies in the window of global memory. */
 	WPL_FAR(const struct wpl_frame) far = frame;
-	struct wpl_ctx ctx = {far, lane, NULL, NULL, NULL, 0, copy, 0};
+	struct wpl_ctx ctx = {far, lane, NULL, NULL, NULL, 0, copy, beat_us};
 	bool leader = wpl_group_rank() == 0;
-	uint32_t kind = 0, id = wpl_ready_take(&ctx, &kind), next_kind = kind;
+	uint32_t id = wpl_group_agree(leader ? wpl_ready_pop(&ctx, kind) : 0), next_kind = kind;
 
 	if (id == WPL_NONE)
 		return false;
@@ -172,6 +158,21 @@ WPL_DP_CALL bool wpl_jobs_work(const struct wpl_frame *frame, const struct wpl_l
 		wpl_ready_push(&ctx, id, next_kind);
 	wpl_group_rejoin();
 	return true;
+}
+
+/* The same for any kind. Each thread looks at one. */
+WPL_DP bool wpl_jobs_work(const struct wpl_frame *frame, const struct wpl_lane_view *lane,
+                          uint32_t copy)
+{
+	for (;;) {
+		const uint32_t *count = &wpl_ready_counts(frame, lane)[wpl_rank() % WPL_JOB_KINDS];
+		uint32_t filled = wpl_group_ballot((int32_t)wpl_load(count) > 0);
+
+		if (!filled)
+			return false;
+		if (wpl_group_agree(wpl_jobs_take(frame, lane, copy, wpl_lowest_bit(filled), 0)))
+			return true;
+	}
 }
 
 WPL_DP bool wpl_has_new_job(const struct wpl_pkt *pkt)
@@ -225,7 +226,7 @@ WPL_DP void wpl_jobs_post(const struct wpl_ctx *ctx)
 		before = wpl_exchange(&ctx->lane->strands[pkt->strand].tail,
 		                      slice->pkts[slice->links[i].last].job + 1);
 		if (before) {
-			wpl_release(); /* the acquire in wpl_jobs_work() then sees the jobs */
+			wpl_release(); /* the acquire in wpl_jobs_take() then sees the jobs */
 			wpl_store(&ctx->lane->jobs[before - 1].next, pkt->job + 1);
 		} else {
 			wpl_ready_push(ctx, pkt->job, wpl_job_kind(&ctx->lane->jobs[pkt->job]));
@@ -234,24 +235,18 @@ WPL_DP void wpl_jobs_post(const struct wpl_ctx *ctx)
 	wpl_turn_end(ctx, WPL_TURN_POST);
 }
 
-/* A launch has no blocks for jobs alone, so its groups run them while their packets wait. */
+/* A launch cannot count on blocks for jobs, so its groups run them while their packets wait. */
 WPL_DP void wpl_jobs_help(const struct wpl_ctx *ctx, uint64_t until)
 {
 	const struct wpl_pkt *pkt = &ctx->slice->pkts[wpl_rank()];
 	bool awaits = wpl_rank() < ctx->slice->count && wpl_has_new_job(pkt) &&
 	              (pkt->flags & WPL_PKT_AWAITS);
-	const uint32_t *backlog = &ctx->lane->state->backlog.value;
 
 	while (wpl_group_agree(wpl_group_ballot(
 		awaits && wpl_load(&ctx->lane->jobs[pkt->job].state) != WPL_JOB_DONE &&
 		(ctx->frame->ordered || wpl_clock_ns() < until))))
 		if (!wpl_group_agree(wpl_jobs_work(ctx->frame, ctx->lane, ctx->copy)))
 			wpl_pause();
-	while (!ctx->frame->ordered &&
-	       wpl_group_agree(wpl_load(backlog) > ctx->frame->n_jobs / 4 &&
-	                       wpl_clock_ns() < until + WPL_PACE_NS) &&
-	       wpl_group_agree(wpl_jobs_work(ctx->frame, ctx->lane, ctx->copy)))
-		continue;
 }
 
 WPL_DP void wpl_jobs_await(const struct wpl_ctx *ctx)
@@ -362,6 +357,26 @@ WPL_DP void wpl_job_collect(const struct wpl_ctx *ctx, struct wpl_pkt *pkt)
 	wpl_job_free(job);
 }
 
+/* On the gpu-streams engine: one thread asks for a launch that runs jobs (gpu/errands.cuh). */
+WPL_DP void wpl_call_shift(const struct wpl_frame *frame)
+{
+	uint32_t shift = wpl_load(&frame->shared->shift.value);
+
+	if (shift % 2 == 0 && wpl_compare_swap(&frame->shared->shift.value, shift, shift + 1))
+		wpl_store_host(&frame->mailbox->shift_called, shift + 1);
+}
+
+/* That launch may be queued behind this slice's. */
+WPL_DP uint32_t wpl_jobs_leeway(const struct wpl_frame *frame)
+{
+	const struct wpl_shared *shared = frame->shared;
+
+	return frame->errand == WPL_ERRAND_BURST && wpl_load(&shared->shift_begun.value) !=
+	                                                    wpl_load(&shared->shift.value)
+	               ? frame->n_jobs / 8
+	               : 0;
+}
+
 /*
  * Packets leave ahead of jobs that nobody awaits, so nothing else would keep a live lane from
  * outrunning them. With this, overload shows at the port, not as packets dropped for a full table.
@@ -377,8 +392,10 @@ WPL_DP void wpl_jobs_pace(const struct wpl_ctx *ctx)
 
 	if (wpl_rank() != 0 || wpl_load(backlog) <= most)
 		return;
+	if (frame->errand == WPL_ERRAND_BURST)
+		wpl_call_shift(frame);
 	until = wpl_clock_ns() + WPL_PACE_NS;
-	while (wpl_load(backlog) > most && wpl_clock_ns() < until)
+	while (wpl_load(backlog) > most + wpl_jobs_leeway(frame) && wpl_clock_ns() < until)
 		if (WPL_ON_GPU || !wpl_jobs_work(ctx->frame, ctx->lane, ctx->copy))
 			wpl_pause();
 }

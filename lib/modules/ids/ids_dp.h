@@ -202,7 +202,7 @@ WPL_DP uint32_t wpl_ids_defer(const struct wpl_ctx *ctx, uint32_t index, struct 
 	           : (hdr->src[0] ^ hdr->dst[0] ^ hdr->src[3] ^ hdr->dst[3]) * 0x9e3779b1u >> 8;
 	job = wpl_defer(ctx, pkt, image->one_strand ? 0 : key, image->prevents);
 	if (job) {
-		if (WPL_ON_GPU && ctx->frame->beat_us && !image->prevents)
+		if (WPL_ON_GPU && ctx->frame->beat_us)
 			job->kind = wpl_ids_kind_of(pkt, visit);
 		plan->needs[index] = WPL_IDS_NEEDS_JOB;
 	} else if (slot && (visit->flags & WPL_VISIT_END)) {
@@ -434,6 +434,8 @@ WPL_DP void wpl_ids_run(const struct wpl_ctx *ctx)
 	bool times = ((const struct wpl_ids_image *)wpl_image(ctx))->profiles && wpl_rank() == 0;
 	uint64_t began = times ? wpl_clock_ns() : 0;
 
+	if (WPL_ON_GPU && count)
+		wpl_ids_prefetch_empty((const struct wpl_ids_image *)wpl_image(ctx));
 	WPL_EACH(i, count) {
 		uint32_t level = wpl_ids_innermost(ctx, i);
 

@@ -218,7 +218,7 @@ WPL_DP_CALL void wpl_ids_take_unit(struct wpl_ids_work *work, uint32_t side)
 		                    (unit->direction ? WPL_IDS_TO_CLIENT : WPL_IDS_TO_SERVER);
 		work->growing = unit->flags & WPL_UNIT_MORE;
 		if (!unit->body)
-			wpl_keep_step(&work->ctx, WPL_IDS_UNIT_BEATS);
+			wpl_keep_step(&work->ctx, wpl_ids_unit_beats(work->job->kind));
 		wpl_ids_search_unit(work);
 		wpl_ids_settle(work);
 	}
@@ -600,7 +600,7 @@ WPL_DP_CALL bool wpl_ids_inspect(struct wpl_ids_work *work, WPL_FAR(struct wpl_i
 	wpl_ids_close(work, slot, handle, !slot || (done && (input->flags & WPL_IDS_ENDS_FLOW)));
 	wpl_group_sync();
 	wpl_ids_report(work, blocked);
-	if (WPL_ON_GPU && work->ctx.beat_us && work->parser.flow.sides[1].inflater)
+	if (WPL_ON_GPU && work->ctx.frame->beat_us && work->parser.flow.sides[1].inflater)
 		work->job->next_kind = WPL_IDS_KIND_PACKED;
 	return done;
 }
@@ -640,8 +640,6 @@ WPL_DP bool wpl_ids_job(const struct wpl_ctx *ctx, struct wpl_job *job)
 	wpl_prefetch_near(wpl_block(&work->parser, job->args[WPL_IDS_ARG_SESSION]) +
 	                  wpl_group_rank() % 2 * WPL_IDS_LINE_BYTES);
 	wpl_prefetch_near(&image->groups[wpl_group_rank() % 2]);
-	if (image->prevents)
-		work->ctx.beat_us = 0;
 	wpl_keep_step(&work->ctx, wpl_ids_beats(job->kind));
 	if (block)
 		input = (struct wpl_ids_input *)wpl_block(&work->parser, block);

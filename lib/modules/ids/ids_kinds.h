@@ -19,17 +19,19 @@ enum wpl_ids_kind {
 };
 
 #define WPL_IDS_TALK_BYTES 1200u
-/* Heads and hellos are parsed in about so many beats, and then searched together. */
-#define WPL_IDS_UNIT_BEATS 8u
 
 WPL_DP uint32_t wpl_ids_beats(uint32_t kind)
 {
 	if (kind == WPL_IDS_KIND_REQUEST || kind == WPL_IDS_KIND_RESPONSE ||
-	    kind == WPL_IDS_KIND_HANDSHAKE)
-		return 3 * WPL_IDS_UNIT_BEATS;
-	if (kind == WPL_IDS_KIND_PACKED)
+	    kind == WPL_IDS_KIND_HANDSHAKE || kind == WPL_IDS_KIND_PACKED)
 		return 12;
 	return kind == WPL_IDS_KIND_EMPTY ? 2 : kind == WPL_IDS_KIND_BULK ? 3 : 6;
+}
+
+/* Heads and hellos are parsed in about so many beats, and then searched together. */
+WPL_DP uint32_t wpl_ids_unit_beats(uint32_t kind)
+{
+	return kind == WPL_IDS_KIND_REQUEST ? 6 : 4;
 }
 
 WPL_DP enum wpl_ids_kind wpl_ids_kind_of(const struct wpl_pkt *pkt, const struct wpl_visit *visit)
