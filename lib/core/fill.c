@@ -30,13 +30,14 @@ static void fire(struct wpl_lane *lane)
 {
 	const struct wpl_engine *engine = lane->engine;
 	uint32_t stream = lane->view.index * engine->streams_per_lane +
-	                  lane->rx.launches++ % engine->streams_per_lane;
+	                  lane->rx.launches % engine->streams_per_lane;
 	struct wpl_frame frame = engine->frame;
 
 	frame.first_team = stream << frame.slice_bits;
 	frame.lane = lane->view.index;
 	if (engine->launch)
 		engine->device->ops->fire(engine->launch, stream, &frame, 1u << frame.slice_bits);
+	wpl_store(&lane->rx.launches, lane->rx.launches + 1);
 	wpl_fire_shift(lane->engine);
 }
 

@@ -42,11 +42,10 @@ static void note_work(struct wpl_watched *watched, uint64_t work)
 static uint64_t oldest_burst(const struct wpl_lane *lane)
 {
 	uint32_t tail = wpl_load(&lane->tx.tail);
-	uint32_t count = wpl_min(wpl_load(&lane->rx.head) - tail, lane->depth);
-
 	/* The lcore may be yet to make the launch for its last burst. */
-	if (count && lane->engine->streams)
-		count--;
+	uint32_t head = wpl_load(lane->engine->streams ? &lane->rx.launches : &lane->rx.head);
+	uint32_t count = (int32_t)(head - tail) > 0 ? wpl_min(head - tail, lane->depth) : 0;
+
 	for (uint32_t i = 0; i < count; i++) {
 		const struct wpl_burst *burst = &lane->view.bursts[(tail + i) & (lane->depth - 1)];
 		uint64_t gate = wpl_load64(&burst->gate.both);
