@@ -18,6 +18,7 @@
 #endif
 
 #include "browsing.h"
+#include "core/engine.h"
 #include "signatures.h"
 #include "util.h"
 
@@ -35,6 +36,7 @@
 enum memory {
 	MEMORY_HOST,
 	MEMORY_GPU,
+	MEMORY_CARD, /* with other processes, and what CUDA's pool keeps in steps of 32 MiB */
 	N_MEMORIES
 };
 
@@ -139,7 +141,7 @@ static uint64_t host_bytes(void)
 	return bytes;
 }
 
-static uint64_t gpu_bytes(const struct machine *machine)
+static uint64_t card_bytes(const struct machine *machine)
 {
 	size_t vacant = 0, total = 0;
 
@@ -181,7 +183,9 @@ static void *reload_rules(void *argument)
 		}
 		run->in_use = reallocate(run->in_use, run->rounds + 1, sizeof(*run->in_use));
 		run->in_use[run->rounds][MEMORY_HOST] = host_bytes();
-		run->in_use[run->rounds][MEMORY_GPU] = gpu_bytes(run->machine);
+		run->in_use[run->rounds][MEMORY_GPU] =
+			__atomic_load_n(&engine->device->allocated_bytes, __ATOMIC_RELAXED);
+		run->in_use[run->rounds][MEMORY_CARD] = card_bytes(run->machine);
 		__atomic_store_n(&run->rounds, run->rounds + 1, __ATOMIC_RELAXED);
 	}
 	return NULL;
@@ -237,7 +241,8 @@ static double least_mib(const struct endurance *run, enum memory memory, uint32_
 
 static void check_memory(const struct endurance *run, struct result *result)
 {
-	static const char *const names[N_MEMORIES] = {"host MiB gained", "GPU MiB gained"};
+	static const char *const names[N_MEMORIES] = {"host MiB gained", "GPU MiB gained",
+	                                              "MiB gained by the whole card"};
 
 	result_figure(result, "rounds of reloads", run->rounds);
 	if (run->error[0] || run->rounds < LEAST_ROUNDS) {
@@ -250,7 +255,7 @@ static void check_memory(const struct endurance *run, struct result *result)
 
 		if (run->in_use[0][memory])
 			result_figure(result, names[memory], gained);
-		if (gained > GROWTH_MIB)
+		if (gained > GROWTH_MIB && memory != MEMORY_CARD)
 			result_fail(result, "%.1f %s", gained, names[memory]);
 	}
 }

@@ -20,6 +20,7 @@ struct wpl_block {
 	LIST_ENTRY(wpl_block) link;
 	void *base;  /* as CUDA gave it */
 	void *start; /* as the caller got it; NULL once that has freed it */
+	size_t bytes;
 	bool pooled;
 };
 
@@ -98,10 +99,19 @@ int wpl_cuda_alloc(struct rte_gpu *gpu, size_t bytes, unsigned int align, void *
 		block->start = RTE_PTR_ALIGN_CEIL(block->base, slack + CUDA_ALIGN);
 		*start = block->start;
 		LIST_INSERT_HEAD(&cuda->blocks, block, link);
+		block->bytes = bytes;
+		__atomic_fetch_add(&cuda->device.allocated_bytes, bytes, __ATOMIC_RELAXED);
 	} else {
 		free(block);
 	}
 	return leave(cuda, result);
+}
+
+static void forget(struct wpl_cuda *cuda, struct wpl_block *block)
+{
+	__atomic_fetch_sub(&cuda->device.allocated_bytes, block->bytes, __ATOMIC_RELAXED);
+	LIST_REMOVE(block, link);
+	free(block);
 }
 
 static void release(struct wpl_cuda *cuda, struct wpl_block *block)
@@ -110,8 +120,7 @@ static void release(struct wpl_cuda *cuda, struct wpl_block *block)
 	if (!block->pooled)
 		return; /* cudaFree() blocks, so it is left to wpl_cuda_memory_trim() */
 	wpl_cuda_errno(cudaFreeAsync(block->base, cuda->stream));
-	LIST_REMOVE(block, link);
-	free(block);
+	forget(cuda, block);
 }
 
 int wpl_cuda_free(struct rte_gpu *gpu, void *start)
@@ -155,8 +164,7 @@ void wpl_cuda_memory_trim(struct wpl_cuda *cuda)
 		if (block->start)
 			continue;
 		wpl_cuda_errno(cudaFree(block->base));
-		LIST_REMOVE(block, link);
-		free(block);
+		forget(cuda, block);
 	}
 	if (cuda->pool)
 		wpl_cuda_errno(cudaMemPoolTrimTo(cuda->pool, 0));

@@ -69,6 +69,7 @@ struct wpl_device {
 	int16_t id;    /* gpudev's */
 	int numa_node; /* -1: unknown */
 	char name[96];
+	uint64_t allocated_bytes; /* on a GPU, by our own driver; read it atomically */
 };
 
 /* The host-memory twin, for the cpu engine. */
