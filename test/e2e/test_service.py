@@ -20,7 +20,7 @@ CONFIG = support.ROOT / "config"
 RULE = (
     "alert udp any any -> any any (threshold:type threshold, track by_src, count 500, seconds 600;"
 )
-# On a GPU, the stop would else wait for a million packets of one flow to be inspected in turn.
+# On a GPU, the stop would else wait for 250,000 packets of one flow to be inspected in turn.
 SHORT_QUEUE = "--set=jobs.max=16384"
 
 
