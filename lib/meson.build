@@ -73,6 +73,7 @@ install_data(
   '../gpu/crews.cuh',
   '../gpu/errands.cuh',
   '../gpu/fetch.cuh',
+  '../gpu/mailbox.cuh',
   '../gpu/persistent.cuh',
   '../gpu/seats.cuh',
   install_dir: kit_dir,

@@ -8,15 +8,14 @@
 
 #if WPL_ON_GPU
 
-/* Neighbouring threads' 16-byte stores merge into one aligned request of this size. */
-#define WPL_WRITE_BYTES 128u
-#define WPL_WRITE_THREADS (WPL_WRITE_BYTES / 16)
+/* A squad's 16-byte stores merge into one aligned request of this size. */
+#define WPL_WRITE_BYTES (WPL_SQUAD * 16)
 #define WPL_WRITE_UNROLL 4u
 /* The host has to read a cache line that is written in part. */
 #define WPL_HOST_LINE_BYTES 64u
 
 /*
- * WPL_WRITE_THREADS threads write in whole 16-byte pieces: each was fetched, or lies in the mbuf's
+ * A squad writes in whole 16-byte pieces: each was fetched, or lies in the mbuf's
  * spare room. Where that room allows it, zeros fill up the host's line at each end of the packet.
  */
 WPL_DP void wpl_pkt_write_in_place(const struct wpl_pkt *pkt)
@@ -35,7 +34,7 @@ WPL_DP void wpl_pkt_write_in_place(const struct wpl_pkt *pkt)
 	if (pkt->dirty_to == pkt->len && pkt->tail_growth + behind <= (int32_t)WPL_TAILROOM + 16)
 		end += behind;
 	for (int32_t base = first - (int32_t)((start + first) % WPL_WRITE_BYTES) +
-	                    (int32_t)(wpl_rank() % WPL_WRITE_THREADS * 16);
+	                    (int32_t)(wpl_squad_rank() * 16);
 	     base < end; base += WPL_WRITE_UNROLL * WPL_WRITE_BYTES) {
 		uint4 pieces[WPL_WRITE_UNROLL];
 
@@ -92,8 +91,7 @@ WPL_DP void wpl_slice_write_back(const struct wpl_ctx *ctx)
 	}
 	spills = wpl_sync_any(spills);
 #if WPL_ON_GPU
-	for (uint32_t i = wpl_rank() / WPL_WRITE_THREADS; i < slice->count;
-	     i += WPL_TEAM / WPL_WRITE_THREADS)
+	WPL_EACH_BY_SQUAD(i, slice->count)
 		if (slice->keys[i] == WPL_BACK_IN_PLACE)
 			wpl_pkt_write_in_place(&slice->pkts[i]);
 #endif
