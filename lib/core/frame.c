@@ -146,7 +146,7 @@ static void describe(struct wpl_engine *engine)
 			(uint8_t)(engine->ports[port] ? engine->ports[port]->opts.peer : port ^ 1);
 }
 
-/* Every lane gets as many blocks as the next. By default half the GPU stays free for another
+/* Every lane gets as many teams as the next. By default half the GPU stays free for another
  * engine, unless jobs do heavy work. */
 static int plan_blocks(struct wpl_engine *engine, uint32_t *blocks)
 {

@@ -51,8 +51,10 @@ static const struct wpl_setting tunables[WPL_N_TUNABLES] = {
 		{"gpu.device", "auto",
                  "GPUs in CUDA's order, with commas (auto: the nearest to each port)",
                  WPL_SETTING_TEXT, 0, 0},
-	[WPL_SET_GPU_BLOCKS] = {"gpu.blocks", "auto", "thread blocks of the persistent kernel",
-                                NULL, 2, 65536},
+	[WPL_SET_GPU_BLOCKS] =
+		{"gpu.blocks", "auto",
+                 "thread blocks of the persistent kernel, or for the jobs of gpu-streams", NULL, 2,
+                 65536},
 	[WPL_SET_GPU_STREAMS] = {"gpu.streams", "128", "CUDA streams of the gpu-streams engine",
                                  NULL, 1, 1024},
 	[WPL_SET_GPU_DEADLINE_S] = {"gpu.deadline_s", "0",
