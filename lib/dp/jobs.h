@@ -120,13 +120,17 @@ WPL_DP void wpl_follow(const struct wpl_ctx *ctx, struct wpl_pkt *pkt, uint32_t 
  */
 WPL_DP uint32_t wpl_job_take_loose(const struct wpl_ctx *ctx, const struct wpl_pkt *pkt)
 {
-	uint32_t *count = &ctx->lane->strands[pkt->strand].loose, id = WPL_NONE;
+	struct wpl_strand *strand;
+	uint32_t id = WPL_NONE;
 
-	if (!WPL_ON_GPU || wpl_fetch_add(count, 1) < wpl_max(ctx->frame->n_jobs / 4, WPL_SLICE) ||
+	if (!WPL_ON_GPU)
+		return wpl_job_take(ctx, WPL_JOB_LOOSE);
+	strand = &ctx->lane->strands[pkt->strand];
+	if (wpl_fetch_add(&strand->loose, 1) < wpl_max(ctx->frame->n_jobs / 4, WPL_SLICE) ||
 	    (pkt->flags & WPL_PKT_GHOST))
 		id = wpl_job_take(ctx, WPL_JOB_LOOSE);
-	if (WPL_ON_GPU && id == WPL_NONE)
-		wpl_fetch_sub(count, 1);
+	if (id == WPL_NONE)
+		wpl_fetch_sub(&strand->loose, 1);
 	return id;
 }
 
