@@ -290,12 +290,12 @@ static uint64_t *due_field(const struct replay *replay, struct rte_mbuf *mbuf)
 	return RTE_MBUF_DYNFIELD(mbuf, replay->due_offset, uint64_t *);
 }
 
-/* Pass over up to `count` packets, at most MISSED_AT_ONCE. Returns how many. */
-static uint32_t miss(struct queue *queue, uint32_t count)
+/* Pass over up to `most` packets, which leaves gaps in their flows. Returns how many. */
+static uint32_t miss(struct queue *queue, uint64_t most)
 {
 	struct rte_mbuf *mbufs[MISSED_AT_ONCE];
+	uint32_t count = receive(queue, mbufs, (uint16_t)RTE_MIN(most, (uint64_t)MISSED_AT_ONCE));
 
-	count = receive(queue, mbufs, (uint16_t)count);
 	if (!count)
 		return 0;
 	STORE(queue->missed, queue->missed + count);
@@ -314,8 +314,7 @@ static uint16_t receive_from_ring(struct queue *queue, uint64_t arrived, struct 
 	rx_ring_fill(queue->ring, arrived);
 	run = rx_ring_peek(queue->ring);
 	for (uint32_t i = 0; i < MISSES_IN_A_CALL && !run.kept && run.lost; i++) {
-		count = miss(queue, (uint32_t)RTE_MIN(run.lost, (uint64_t)MISSED_AT_ONCE));
-		rx_ring_advance(queue->ring, count);
+		rx_ring_advance(queue->ring, miss(queue, run.lost));
 		run = rx_ring_peek(queue->ring);
 	}
 	if (!run.kept)

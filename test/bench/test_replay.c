@@ -222,7 +222,8 @@ static void test_a_backlog_is_missed_and_leaves_gaps(void **state __rte_unused)
 	}
 	assert_int_equal(rte_eth_rx_burst(replay_port(replay), 0, mbufs, 8), 0);
 	totals = replay_totals(replay);
-	assert_true(totals.missed > 16);
+	/* A call passes over 256 bursts, and each of a pass's eight parts takes four. */
+	assert_int_equal(totals.missed, 8 * FRAMES - 16);
 	assert_int_equal(totals.received, 16);
 	assert_int_equal(totals.returned, 16);
 	assert_int_equal(totals.returned_bytes, bytes);
