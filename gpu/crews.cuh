@@ -50,10 +50,9 @@ WPL_DP struct wpl_offer wpl_look_for_jobs(const struct wpl_frame *frame, struct 
 #pragma unroll 2
 	for (uint32_t lane = wpl_group_rank() / WPL_JOB_KINDS; lane < frame->n_lanes;
 	     lane += WPL_GROUP / WPL_JOB_KINDS) {
-		uint32_t count = (uint32_t)max(
-			(int32_t)wpl_load(
-				&frame->shared->ready[lane].counts[wpl_rank() % WPL_JOB_KINDS]),
-			0);
+		uint32_t count = (uint32_t)max((int32_t)wpl_load(&wpl_ready_counts(
+						       frame, lane)[wpl_rank() % WPL_JOB_KINDS]),
+		                               0);
 
 		ready += count;
 		best = wpl_max(best,

@@ -100,13 +100,18 @@ static int launch_kernel(struct wpl_engine *engine, uint32_t blocks)
 	return error;
 }
 
+/* The lanes' streams come before it, and those of the shifts after. */
+static uint32_t mail_stream(const struct wpl_engine *engine)
+{
+	return engine->streams_per_lane * engine->opts.lanes;
+}
+
 static int open_streams(struct wpl_engine *engine)
 {
 	char why[WHY_BYTES];
-	int error = engine->device->ops->open_streams(
-		engine->device, engine->opts.catalog->kernel,
-		engine->streams_per_lane * engine->opts.lanes + 1 + WPL_SHIFT_STREAMS,
-		&engine->launch, why, sizeof(why));
+	int error = engine->device->ops->open_streams(engine->device, engine->opts.catalog->kernel,
+	                                              mail_stream(engine) + 1 + WPL_SHIFT_STREAMS,
+	                                              &engine->launch, why, sizeof(why));
 
 	return error ? wpl_fail(error, "%s", why) : 0;
 }
@@ -116,8 +121,7 @@ void wpl_fire_mail(struct wpl_engine *engine)
 	struct wpl_frame frame = engine->frame;
 
 	frame.errand = WPL_ERRAND_MAIL;
-	engine->device->ops->fire(engine->launch, engine->streams_per_lane * engine->opts.lanes,
-	                          &frame, 1);
+	engine->device->ops->fire(engine->launch, mail_stream(engine), &frame, 1);
 }
 
 void wpl_fire_shift(struct wpl_engine *engine)
@@ -132,8 +136,7 @@ void wpl_fire_shift(struct wpl_engine *engine)
 	frame.errand = WPL_ERRAND_JOBS;
 	frame.shift = shift;
 	frame.first_team = frame.n_teams + turn * engine->shift_blocks;
-	engine->device->ops->fire(engine->launch,
-	                          engine->streams_per_lane * engine->opts.lanes + 1 + turn, &frame,
+	engine->device->ops->fire(engine->launch, mail_stream(engine) + 1 + turn, &frame,
 	                          engine->shift_blocks);
 }
 

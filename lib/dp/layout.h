@@ -421,7 +421,7 @@ struct wpl_slice {
 	uint16_t briefs[WPL_GATE_BRIEFS];
 	/* The team's, for all stages. */
 	uint8_t *scratch;
-	uint8_t *fast;
+	uint8_t *fast; /* on the GPU: the frame's shared_fast_bytes */
 	/* Left by a stage for those after it. */
 	struct wpl_pkt *views;     /* views.h */
 	struct wpl_visits *visits; /* modules/flow/flow.h */
@@ -431,7 +431,6 @@ struct wpl_slice {
 WPL_DP void wpl_slice_init(const struct wpl_frame *frame, struct wpl_slice *slice, uint32_t team)
 {
 	slice->scratch = frame->scratch + (size_t)team * (frame->scratch_bytes + frame->fast_bytes);
-	slice->fast = slice->scratch + frame->scratch_bytes;
 }
 
 #endif

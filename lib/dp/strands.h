@@ -46,9 +46,9 @@ WPL_DP uint32_t *wpl_ready_cell(const struct wpl_ctx *ctx, uint32_t kind, uint32
 	return &ctx->lane->ready[kind * n_jobs + (wpl_fetch_add(position, 1) & (n_jobs - 1))];
 }
 
-WPL_DP uint32_t *wpl_ready_counts(const struct wpl_frame *frame, const struct wpl_lane_view *lane)
+WPL_DP uint32_t *wpl_ready_counts(const struct wpl_frame *frame, uint32_t lane)
 {
-	return frame->shared->ready[lane->index].counts;
+	return frame->shared->ready[lane].counts;
 }
 
 /* A ring has a cell for every job, so a cell is busy only while a slow reader still owes it. */
@@ -60,13 +60,13 @@ WPL_DP void wpl_ready_push(const struct wpl_ctx *ctx, uint32_t id, uint32_t kind
 	wpl_release_only(); /* the acquire in wpl_jobs_take() then sees the job */
 	while (!wpl_compare_swap(cell, 0, id + 1))
 		wpl_pause();
-	wpl_fetch_add(&wpl_ready_counts(ctx->frame, ctx->lane)[kind], 1);
+	wpl_fetch_add(&wpl_ready_counts(ctx->frame, ctx->lane->index)[kind], 1);
 }
 
 WPL_DP uint32_t wpl_ready_pop(const struct wpl_ctx *ctx, uint32_t kind)
 {
 	struct wpl_lane_state *state = ctx->lane->state;
-	uint32_t *count = &wpl_ready_counts(ctx->frame, ctx->lane)[kind], *cell, entry;
+	uint32_t *count = &wpl_ready_counts(ctx->frame, ctx->lane->index)[kind], *cell, entry;
 
 	if ((int32_t)wpl_fetch_sub(count, 1) <= 0) {
 		wpl_fetch_add(count, 1);
@@ -165,7 +165,8 @@ WPL_DP bool wpl_jobs_work(const struct wpl_frame *frame, const struct wpl_lane_v
                           uint32_t copy)
 {
 	for (;;) {
-		const uint32_t *count = &wpl_ready_counts(frame, lane)[wpl_rank() % WPL_JOB_KINDS];
+		const uint32_t *count =
+			&wpl_ready_counts(frame, lane->index)[wpl_rank() % WPL_JOB_KINDS];
 		uint32_t filled = wpl_group_ballot((int32_t)wpl_load(count) > 0);
 
 		if (!filled)

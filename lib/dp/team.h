@@ -28,6 +28,8 @@
 #define WPL_TEAM WPL_SLICE
 #define WPL_GROUP 32u
 #define WPL_SQUAD 8u
+/* Loads that each thread of a squad has in flight: two such rounds cover a full frame. */
+#define WPL_SQUAD_LOADS 6u
 #define WPL_ROLLED _Pragma("unroll 1")
 #define WPL_FAR(type) wpl_far<type>
 #define WPL_ASSUME_SHARED(address) __builtin_assume(__isShared(address))

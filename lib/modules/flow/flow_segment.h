@@ -183,13 +183,14 @@ WPL_DP uint64_t wpl_sum_lines(const uint8_t *bytes, uint32_t n_lines)
 	uint64_t sum = 0;
 
 #if WPL_ON_GPU
-	for (uint32_t first = wpl_squad_rank(); first < n_lines; first += 6 * WPL_SQUAD) {
-		uint4 lines[6] = {};
+	for (uint32_t first = wpl_squad_rank(); first < n_lines;
+	     first += WPL_SQUAD_LOADS * WPL_SQUAD) {
+		uint4 lines[WPL_SQUAD_LOADS] = {};
 
-		for (uint32_t k = 0; k < 6; k++)
+		for (uint32_t k = 0; k < WPL_SQUAD_LOADS; k++)
 			if (first + k * WPL_SQUAD < n_lines)
 				lines[k] = ((const uint4 *)bytes)[first + k * WPL_SQUAD];
-		for (uint32_t k = 0; k < 6; k++)
+		for (uint32_t k = 0; k < WPL_SQUAD_LOADS; k++)
 			sum += (uint64_t)lines[k].x + lines[k].y + lines[k].z + lines[k].w;
 	}
 #else

@@ -284,13 +284,14 @@ WPL_DP void wpl_ids_copy_simple(const struct wpl_ctx *ctx, const struct wpl_pkt 
 #if WPL_ON_GPU
 	uint32_t skew = (uintptr_t)pkt->data % 16, lines = (skew + pkt->len + 15) / 16;
 
-	for (uint32_t first = wpl_squad_rank(); first < lines; first += 6 * WPL_SQUAD) {
-		uint4 values[6] = {};
+	for (uint32_t first = wpl_squad_rank(); first < lines;
+	     first += WPL_SQUAD_LOADS * WPL_SQUAD) {
+		uint4 values[WPL_SQUAD_LOADS] = {};
 
-		for (uint32_t k = 0, i = first; k < 6; k++, i += WPL_SQUAD)
+		for (uint32_t k = 0, i = first; k < WPL_SQUAD_LOADS; k++, i += WPL_SQUAD)
 			if (i < lines)
 				values[k] = ((const uint4 *)(pkt->data - skew))[i];
-		for (uint32_t k = 0, i = first; k < 6; k++, i += WPL_SQUAD)
+		for (uint32_t k = 0, i = first; k < WPL_SQUAD_LOADS; k++, i += WPL_SQUAD)
 			if (i < lines)
 				((uint4 *)room)[i] = values[k];
 	}
