@@ -28,6 +28,7 @@ struct wpl_regex_machine {
 	uint32_t pc;
 	uint32_t at;
 	bool overflowed;
+	bool met_end;
 };
 
 WPL_DP struct wpl_regex_machine wpl_regex_machine_for(const struct wpl_regex *regex,
@@ -44,7 +45,7 @@ WPL_DP struct wpl_regex_machine wpl_regex_machine_for(const struct wpl_regex *re
 	m.registers = regex->registers;
 	m.steps = search->steps;
 	m.height = m.pc = m.at = 0;
-	m.overflowed = false;
+	m.overflowed = m.met_end = false;
 	return m;
 }
 
@@ -78,6 +79,12 @@ WPL_DP uint32_t wpl_regex_run_end(const struct wpl_regex_machine *m, uint32_t se
 	return at;
 }
 
+WPL_DP bool wpl_regex_has_left(struct wpl_regex_machine *m, uint32_t bytes)
+{
+	m->met_end |= m->length - m->at < bytes;
+	return m->length - m->at >= bytes;
+}
+
 WPL_DP void wpl_regex_spend(struct wpl_regex_machine *m, uint32_t steps)
 {
 	m->steps -= wpl_min(steps, m->steps);
@@ -106,7 +113,7 @@ WPL_DP bool wpl_regex_text(struct wpl_regex_machine *m, struct wpl_regex_instruc
 {
 	uint64_t text = (uint64_t)in.y << 32 | in.x;
 
-	if (m->length - m->at < in.count)
+	if (!wpl_regex_has_left(m, in.count))
 		return false;
 	for (uint32_t i = 0; i < in.count; i++, text >>= 8) {
 		uint32_t byte = m->subject[m->at++];
@@ -122,7 +129,7 @@ WPL_DP bool wpl_regex_reference(struct wpl_regex_machine *m, struct wpl_regex_in
 	uint32_t from = m->stack[in.count + 1];
 	uint32_t to = m->stack[in.count + 2];
 
-	if (to == WPL_REGEX_UNSET || m->length - m->at < to - from)
+	if (to == WPL_REGEX_UNSET || !wpl_regex_has_left(m, to - from))
 		return false;
 	for (; from < to; from++, m->at++) {
 		uint32_t a = m->subject[from];
@@ -167,11 +174,12 @@ WPL_DP bool wpl_regex_span(struct wpl_regex_machine *m, struct wpl_regex_instruc
 	bool lazy = in.mode == WPL_REGEX_LAZY;
 	uint32_t end;
 
-	if (least > most)
+	if (!wpl_regex_has_left(m, in.x))
 		return false;
 	end = wpl_regex_run_end(m, in.set, m->at, lazy ? least : most);
 	wpl_regex_spend(m, in.set ? end - m->at : 0);
 	m->at = end;
+	m->met_end |= end == m->length;
 	if (end < least)
 		return false;
 	return in.mode == WPL_REGEX_POSSESSIVE || wpl_regex_settle(m, in, end, lazy ? most : least);
@@ -286,6 +294,7 @@ WPL_DP enum wpl_regex_result wpl_regex_attempt(struct wpl_regex_machine *m, uint
 	while (!m->overflowed) {
 		struct wpl_regex_instruction in = m->code[m->pc++];
 
+		m->met_end |= m->length - m->at <= 1; /* `$` holds before a last newline */
 		if (in.op == WPL_RE_MATCH)
 			return WPL_REGEX_MATCH;
 		if (!m->steps)

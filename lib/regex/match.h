@@ -66,8 +66,8 @@ WPL_DP uint32_t wpl_regex_dfa_walk_group(const struct wpl_regex_dfa *dfa, uint32
 	return wpl_regex_dfa_walk(dfa, state, bytes, left);
 }
 
-WPL_DP bool wpl_regex_dfa_accepts(const struct wpl_regex_dfa *dfa,
-                                  const struct wpl_regex_search *search, bool group)
+WPL_DP bool wpl_regex_dfa_accepts(const struct wpl_regex_dfa *dfa, struct wpl_regex_search *search,
+                                  bool group)
 {
 	const uint8_t *bytes = search->subject + search->from;
 	uint32_t left = search->length - search->from;
@@ -76,6 +76,7 @@ WPL_DP bool wpl_regex_dfa_accepts(const struct wpl_regex_dfa *dfa,
 
 	state = group ? wpl_regex_dfa_walk_group(dfa, state, bytes, left - newline)
 	              : wpl_regex_dfa_walk(dfa, state, bytes, left - newline);
+	search->met_end = state > WPL_REGEX_DFA_MATCH;
 	if (newline)
 		state = wpl_regex_dfa_step(dfa, state, dfa->last_newline);
 	return wpl_regex_dfa_step(dfa, state, dfa->columns - 1u) == WPL_REGEX_DFA_MATCH;
@@ -118,6 +119,7 @@ WPL_DP_CALL uint32_t wpl_regex_try(const struct wpl_regex *regex, struct wpl_reg
 
 	search->steps = m.steps;
 	search->end = m.at;
+	search->met_end |= m.met_end;
 	if (result != WPL_REGEX_NO_MATCH)
 		return result;
 	if (!regex->anchored && m.code->op == WPL_RE_SPAN && m.code->y == WPL_REGEX_UNBOUNDED)
@@ -133,6 +135,7 @@ WPL_DP uint32_t wpl_regex_try_group(const struct wpl_regex *regex, struct wpl_re
 	search->steps = wpl_group_from(search->steps, 0);
 	search->start = wpl_group_from(search->start, 0);
 	search->end = wpl_group_from(search->end, 0);
+	search->met_end = wpl_group_from(search->met_end, 0);
 	return wpl_group_from(result, 0);
 }
 
@@ -144,6 +147,7 @@ WPL_DP enum wpl_regex_result wpl_regex_find(const struct wpl_regex *regex,
 	uint32_t result = WPL_REGEX_NO_MATCH;
 
 	search->start = search->end = search->from;
+	search->met_end = true;
 	if (search->from > search->length || search->length - search->from < regex->min_length)
 		return WPL_REGEX_NO_MATCH;
 	if (regex->dfa && !wpl_regex_dfa_accepts(wpl_regex_dfa_of(regex), search, group))
@@ -152,12 +156,14 @@ WPL_DP enum wpl_regex_result wpl_regex_find(const struct wpl_regex *regex,
 		return WPL_REGEX_MATCH;
 	if (m.registers > m.stack_words)
 		return WPL_REGEX_OUT_OF_STACK;
+	search->met_end = search->length - search->from < WPL_REGEX_TEXT_BYTES;
 	while (result == WPL_REGEX_NO_MATCH) {
 		search->start = wpl_regex_candidate(&m, regex->first, search->start, last, group);
 		if (search->start > last)
 			break;
 		result = group ? wpl_regex_try_group(regex, search) : wpl_regex_try(regex, search);
 	}
+	search->met_end |= result == WPL_REGEX_NO_MATCH && !regex->anchored;
 	return (enum wpl_regex_result)result;
 }
 

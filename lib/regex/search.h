@@ -34,6 +34,7 @@ struct wpl_regex_search {
 	bool want_place; /* set `start` and `end`, which costs more */
 	uint32_t start;
 	uint32_t end;
+	bool met_end; /* on return: false only if no longer subject could give another answer */
 };
 
 #endif

@@ -38,6 +38,7 @@ static pcre2_code *compile_reference(struct input pattern, uint32_t flags)
 struct answer {
 	enum wpl_regex_result result;
 	uint32_t start, end;
+	bool met_end;
 };
 
 static struct answer ask_reference(const pcre2_code *code, struct input subject)
@@ -45,7 +46,7 @@ static struct answer ask_reference(const pcre2_code *code, struct input subject)
 	pcre2_match_data *data = pcre2_match_data_create(1, NULL);
 	pcre2_match_context *context = pcre2_match_context_create(NULL);
 	const PCRE2_SIZE *place = pcre2_get_ovector_pointer(data);
-	struct answer answer = {WPL_REGEX_OUT_OF_STEPS, 0, 0};
+	struct answer answer = {WPL_REGEX_OUT_OF_STEPS, 0, 0, true};
 	int result;
 
 	pcre2_set_match_limit(context, STEPS);
@@ -74,7 +75,7 @@ static struct answer ask(const struct wpl_regex *regex, struct input subject, bo
 	enum wpl_regex_result result = wpl_regex_match(regex, &search);
 
 	free(bytes);
-	return (struct answer){result, search.start, search.end};
+	return (struct answer){result, search.start, search.end, search.met_end};
 }
 
 /* Either may have given up. */
@@ -85,6 +86,20 @@ static void require_agreement(struct answer a, struct answer b, bool on_place)
 	REQUIRE(a.result == b.result);
 	if (on_place && a.result == WPL_REGEX_MATCH)
 		REQUIRE(a.start == b.start && a.end == b.end);
+}
+
+/* An answer that has not met the end of a part holds for the whole. */
+static void require_foresight(const struct wpl_regex *regex, struct input subject, bool want_place,
+                              struct answer whole)
+{
+	while (subject.len) {
+		struct answer part;
+
+		subject.len -= 1 + subject.len / 8;
+		part = ask(regex, subject, want_place);
+		if (!part.met_end)
+			require_agreement(whole, part, want_place);
+	}
 }
 
 void fuzz_regex(struct input input)
@@ -108,6 +123,8 @@ void fuzz_regex(struct input input)
 		struct input subject = take_part(&input);
 		struct answer answer = ask(plain, subject, true);
 
+		require_foresight(plain, subject, true, answer);
+		require_foresight(fast, subject, i % 2, answer);
 		require_agreement(answer, ask(fast, subject, true), true);
 		require_agreement(answer, ask(fast, subject, false), false);
 		if (reference)

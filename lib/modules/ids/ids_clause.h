@@ -9,6 +9,8 @@
 #ifndef WPL_IDS_CLAUSE_H
 #define WPL_IDS_CLAUSE_H
 
+#include <assert.h>
+
 #include "ids_transform.h"
 #include "regex/match.h"
 
@@ -22,8 +24,28 @@ struct wpl_ids_match {
 	uint32_t steps;
 	uint32_t decoded_len;
 	bool over_budget;
+	uint64_t foothold; /* 0, unless the buffer is a body that may grow */
 	uint64_t variables[WPL_IDS_MAX_VARIABLES];
 };
+
+/*
+ * A foothold is a point in a clause's search that has no choices left behind it, and that is
+ * reached whatever bytes are yet added to the buffer. So the search of a longer buffer may begin
+ * there.
+ */
+#define WPL_IDS_PLACE_BITS 24u
+
+static_assert(WPL_PROTO_MAX_BODY_BYTES + 1 < 1u << WPL_IDS_PLACE_BITS, "a place fits");
+
+WPL_DP uint64_t wpl_ids_foothold(uint32_t op, uint32_t cursor, uint32_t from)
+{
+	return ((uint64_t)op << WPL_IDS_PLACE_BITS | cursor) << WPL_IDS_PLACE_BITS | from;
+}
+
+WPL_DP uint32_t wpl_ids_foothold_part(uint64_t foothold, uint32_t from_last)
+{
+	return foothold >> from_last * WPL_IDS_PLACE_BITS & ((1u << WPL_IDS_PLACE_BITS) - 1);
+}
 
 #define WPL_IDS_EACH_BYTE 0x0101010101010101ull
 
@@ -110,6 +132,7 @@ WPL_DP int64_t wpl_ids_place(const struct wpl_ids_match *match, const struct wpl
 struct wpl_ids_try {
 	uint32_t cursor;
 	uint32_t from;
+	bool firm; /* no op so far would fare otherwise in a longer buffer */
 };
 
 WPL_DP bool wpl_ids_try_content(const struct wpl_ids_match *match, const struct wpl_ids_op *op,
@@ -117,13 +140,15 @@ WPL_DP bool wpl_ids_try_content(const struct wpl_ids_match *match, const struct 
 {
 	int64_t first = wpl_ids_place(match, op, at->cursor), last = (int64_t)len - op->size;
 	uint32_t found = WPL_NONE;
+	bool bounded = false;
 
 	if (op->flags & WPL_IDS_LIMITED) {
 		int64_t limit = first +
 		                wpl_ids_operand_of(match, op, WPL_IDS_LIMIT_VARIES, op->limit) -
 		                op->size;
 
-		last = limit < last ? limit : last;
+		bounded = limit <= last;
+		last = bounded ? limit : last;
 	}
 	if (first < at->from)
 		first = at->from;
@@ -133,6 +158,7 @@ WPL_DP bool wpl_ids_try_content(const struct wpl_ids_match *match, const struct 
 		found = wpl_ids_find(bytes, (uint32_t)first, (uint32_t)last,
 		                     (const uint8_t *)wpl_ids_at(match->image, op->data), op->size,
 		                     op->flags & WPL_IDS_NOCASE);
+	at->firm &= found != WPL_NONE || bounded;
 	if (found == WPL_NONE || (op->flags & WPL_IDS_NOT))
 		return found == WPL_NONE && (op->flags & WPL_IDS_NOT);
 	at->cursor = found + op->size;
@@ -152,13 +178,16 @@ WPL_DP bool wpl_ids_try_regex(struct wpl_ids_match *match, const struct wpl_ids_
 	                                  match->steps,
 	                                  (op->flags & WPL_IDS_FOLLOWED) != 0,
 	                                  0,
-	                                  0};
+	                                  0,
+	                                  false};
 
+	at->firm &= search.from <= search.length;
 	if (search.from > search.length)
 		return false;
 	result = wpl_regex_match_group((const struct wpl_regex *)wpl_ids_at(match->image, op->data),
 	                               &search);
 	match->steps = search.steps;
+	at->firm &= !search.met_end && result <= WPL_REGEX_MATCH;
 	if (result > WPL_REGEX_MATCH) {
 		match->over_budget = true;
 		return false;
@@ -309,46 +338,65 @@ WPL_DP bool wpl_ids_try_op(struct wpl_ids_match *match, const struct wpl_ids_op 
 	}
 }
 
-/* `clause` is its WPL_IDS_OP_BUFFER. */
+WPL_DP bool wpl_ids_may_be_firm(const struct wpl_ids_op *op)
+{
+	return op->code <= WPL_IDS_OP_REGEX && !op->varies && !(op->flags & WPL_IDS_ENDS);
+}
+
+/* `clause` is its WPL_IDS_OP_BUFFER. It begins at match->foothold, if any, and moves that on. */
 WPL_DP_CALL bool wpl_ids_clause_matches(struct wpl_ids_match *match,
                                         const struct wpl_ids_op *clause, const uint8_t *bytes,
                                         uint32_t len)
 {
-	struct wpl_ids_try at = {0, 0}, choices[WPL_IDS_MAX_OPS];
+	uint64_t start = match->foothold;
+	struct wpl_ids_try at = {wpl_ids_foothold_part(start, 1), wpl_ids_foothold_part(start, 0),
+	                         start != 0};
+	uint32_t cursors[WPL_IDS_MAX_OPS], froms[WPL_IDS_MAX_OPS];
 	uint8_t choosers[WPL_IDS_MAX_OPS];
-	uint32_t count = clause->size, i = 1, n_choices = 0;
+	uint32_t count = clause->size, i = wpl_max(wpl_ids_foothold_part(start, 2), 1);
+	uint32_t n_choices = 0;
 
 	for (; i <= count && clause[i].code == WPL_IDS_OP_TRANSFORM; i++) {
 		match->over_budget |= len >= WPL_IDS_TEXT_BYTES;
 		len = wpl_ids_transform(match->image, &clause[i], match->scratch, bytes,
 		                        wpl_min(len, WPL_IDS_TEXT_BYTES - 1));
 		bytes = match->scratch->text;
+		at.firm = false;
 	}
 	while (i <= count) {
 		const struct wpl_ids_op op = clause[i];
 		uint32_t before = at.cursor;
+		bool stands;
 
+		if (op.flags & WPL_IDS_CUT)
+			n_choices = 0;
+		if (at.firm && !n_choices)
+			match->foothold = wpl_ids_foothold(i, before, at.from);
+		at.firm &= wpl_ids_may_be_firm(&op);
+		stands = at.firm && !n_choices;
 		if (wpl_ids_try_op(match, &op, bytes, len, &at)) {
-			if (op.flags & WPL_IDS_CUT)
-				n_choices = 0;
 			if (at.from && (op.flags & WPL_IDS_FOLLOWED)) {
 				choosers[n_choices] = (uint8_t)i;
-				choices[n_choices].cursor = before;
-				choices[n_choices++].from = at.from;
+				cursors[n_choices] = before;
+				froms[n_choices++] = at.from;
 			}
 			at.from = 0;
 			i++;
 			continue;
 		}
-		if (!n_choices || (op.flags & WPL_IDS_CUT) || match->over_budget)
+		if (stands && op.code == WPL_IDS_OP_CONTENT && !(op.flags & WPL_IDS_NOT) &&
+		    len >= op.size)
+			match->foothold = wpl_ids_foothold(i, before, len - op.size + 1);
+		if (!n_choices || match->over_budget)
 			return false;
 		if (match->steps < WPL_IDS_RETRY_STEPS) {
 			match->over_budget = true;
 			return false;
 		}
 		match->steps -= WPL_IDS_RETRY_STEPS;
-		at = choices[--n_choices];
-		i = choosers[n_choices];
+		i = choosers[--n_choices];
+		at.cursor = cursors[n_choices];
+		at.from = froms[n_choices];
 	}
 	return true;
 }

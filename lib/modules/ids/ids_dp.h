@@ -435,8 +435,6 @@ WPL_DP void wpl_ids_run(const struct wpl_ctx *ctx)
 	bool times = ((const struct wpl_ids_image *)wpl_image(ctx))->profiles && wpl_rank() == 0;
 	uint64_t began = times ? wpl_clock_ns() : 0;
 
-	if (WPL_ON_GPU && count)
-		wpl_ids_prefetch_empty((const struct wpl_ids_image *)wpl_image(ctx));
 	WPL_EACH(i, count) {
 		uint32_t level = wpl_ids_innermost(ctx, i);
 

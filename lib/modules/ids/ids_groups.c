@@ -15,6 +15,8 @@
  */
 #define SET_LISTINGS (1u << 20)
 #define INDEX_LISTINGS (1u << 23)
+/* As much of a growing body is scanned again with each packet. */
+#define MAX_BODY_LITERAL 128u
 
 /* What choose_home() knows of a set of addresses. */
 struct spread {
@@ -373,6 +375,8 @@ int wpl_ids_link(struct wpl_ids_compiler *compiler, struct wpl_ids_image *header
 		entry->screen.candidate |= i << 8;
 		if (entry->source == WPL_IDS_RAW)
 			entry->pattern.len = wpl_min(entry->pattern.len, WPL_IDS_MAX_RAW_LITERAL);
+		else if (wpl_buffers[entry->source].phase)
+			entry->pattern.len = wpl_min(entry->pattern.len, MAX_BODY_LITERAL);
 		/* A literal's place counts from the start of a message only in an anchored rule. */
 		if (entry->source == WPL_IDS_RAW && !entry->pattern.depth)
 			entry->pattern.offset = 0;

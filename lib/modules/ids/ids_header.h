@@ -262,17 +262,6 @@ WPL_DP_CALL bool wpl_ids_headers_allow(const struct wpl_ids_image *image, uint32
 	return rule->n_services || wpl_ids_header_matches(image, rule, &packet->ends);
 }
 
-/* The whole team brings near the screens that each of its threads is about to walk. */
-WPL_DP void wpl_ids_prefetch_empty(const struct wpl_ids_image *image)
-{
-	uint32_t first = image->groups[wpl_rank() % 2][WPL_IDS_GROUP_EMPTY].others;
-	const struct wpl_ids_screen *screens =
-		(const struct wpl_ids_screen *)wpl_ids_at(image, first);
-
-	if (first && wpl_rank() / 2 <= screens->following)
-		wpl_prefetch_near(&screens[wpl_rank() / 2]);
-}
-
 /* Whether any rule may match a packet without payload, whatever its flow's state. */
 WPL_DP bool wpl_ids_may_match_empty(const struct wpl_ids_image *image,
                                     const struct wpl_ids_packet *packet)

@@ -86,11 +86,12 @@ WPL_DP_CALL void wpl_ids_look(struct wpl_ids_work *work, uint32_t side, bool gro
 {
 	struct wpl_ids_window *window = &work->state.windows[side];
 	uint32_t context;
+	bool sighted;
 
 	if (window->len == window->start)
 		return;
 	wpl_ids_face_window(work, side);
-	context = work->generation << 16 | (uint32_t)work->ends.app << 4 | (work->ends.traits & 15);
+	context = wpl_ids_context(work);
 	if (!window->unsettled && window->context == context)
 		return;
 	work->growing = growing;
@@ -98,9 +99,10 @@ WPL_DP_CALL void wpl_ids_look(struct wpl_ids_work *work, uint32_t side, bool gro
 	work->raw.clean = window->context == context ? window->clean : 0;
 	window->clean = wpl_ids_search_raw(work, WPL_IDS_GROUP_STREAM) ? (uint16_t)work->raw.clean
 	                                                               : window->len;
+	sighted = work->sighted;
 	wpl_ids_settle(work);
 	window->context = context;
-	window->unsettled = growing && work->put_off;
+	window->unsettled = growing && sighted && work->put_off;
 }
 
 /* Begin a chunk, behind the last `keep` bytes. The one before has had its last look. */
@@ -183,6 +185,8 @@ WPL_DP void wpl_ids_note_unit(struct wpl_ids_work *work)
 
 	if (unit->flags & WPL_UNIT_FIRST)
 		wpl_ids_forget(work, WPL_IDS_MARK_IN_TRANSACTION + work->side);
+	if (unit->body && !unit->body_seen)
+		wpl_ids_forget_body(work);
 	if (!(unit->flags & WPL_UNIT_LOG))
 		return;
 	wpl_ids_count(work,
@@ -221,6 +225,9 @@ WPL_DP_CALL void wpl_ids_take_unit(struct wpl_ids_work *work, uint32_t side)
 			wpl_keep_step(&work->ctx, wpl_ids_unit_beats(work->job->kind));
 		wpl_ids_search_unit(work);
 		wpl_ids_settle(work);
+		/* Without room for a mark, the next packet starts afresh. */
+		if (!work->growing || (parser->problems & WPL_PROTO_NO_MEMORY))
+			wpl_ids_forget_body(work);
 	}
 	if (last)
 		wpl_ids_turn_over(work, side, 0, false);
@@ -424,6 +431,7 @@ WPL_DP_COLD void wpl_ids_release(struct wpl_ids_work *work)
 	wpl_block_free(&work->parser, &work->state.marks);
 	wpl_ids_drop_unacked(work);
 	memset(work->state.windows, 0, sizeof(work->state.windows));
+	memset(work->state.bodies, 0, sizeof(work->state.bodies));
 	work->state.n_marks = work->state.kinds = 0;
 }
 

@@ -5,7 +5,7 @@
 #define WPL_IDS_RULE_H
 
 #include "dp/output.h"
-#include "ids_session.h"
+#include "ids_body.h"
 
 /* Of a packet, in an event. */
 #define WPL_IDS_LOGGED_PACKET_BYTES (48u * 1024)
@@ -106,6 +106,7 @@ WPL_DP bool wpl_ids_clauses_match(struct wpl_ids_work *work, const struct wpl_id
 
 	match->steps = match->image->budget;
 	match->decoded_len = 0;
+	match->foothold = 0;
 	for (uint32_t i = rule->clauses; i < rule->effects && matches; i += ops[i].size + 1) {
 		uint32_t source = ops[i].slot;
 
@@ -118,7 +119,10 @@ WPL_DP bool wpl_ids_clauses_match(struct wpl_ids_work *work, const struct wpl_id
 			struct wpl_bytes bytes = wpl_unit_buffer(unit, source);
 
 			while (bytes.data &&
-			       !wpl_ids_clause_matches(match, &ops[i], bytes.data, bytes.len))
+			       !(wpl_ids_is_eager_body(work, bytes)
+			                 ? wpl_ids_body_matches(work, &ops[i])
+			                 : wpl_ids_clause_matches(match, &ops[i], bytes.data,
+			                                          bytes.len)))
 				bytes = wpl_unit_another(unit, bytes);
 			matches = bytes.data;
 		}
@@ -135,7 +139,7 @@ WPL_DP void wpl_ids_apply(struct wpl_ids_work *work, const struct wpl_ids_op *op
 {
 	uint32_t kind = op->code == WPL_IDS_OP_SET_FLOWBIT ? WPL_IDS_MARK_BIT : WPL_IDS_MARK_INT;
 	const struct wpl_ids_mark *mark = wpl_ids_mark(work, kind, op->data);
-	uint32_t value = mark ? mark->value : 0;
+	uint32_t value = mark ? (uint32_t)mark->value : 0;
 	int64_t operand = kind == WPL_IDS_MARK_INT ? wpl_ids_flowint_operand(work, op) : 1;
 
 	if (operand < 0 || (!mark && op->compare == WPL_IDS_UNSET))

@@ -144,9 +144,9 @@ WPL_DP_CALL bool wpl_ids_search_raw(struct wpl_ids_work *work, uint32_t index)
 	uint32_t from = raw.clean - wpl_min(raw.clean, WPL_IDS_MAX_RAW_LITERAL - 1);
 	bool sighted;
 
+	work->sighted = false;
 	if (group.app && group.app != work->ends.app)
 		return false;
-	work->sighted = false;
 	if (group.literals && (raw.midway || from < raw.start))
 		wpl_ids_scan(work, group.literals, raw.bytes + from,
 		             (raw.midway

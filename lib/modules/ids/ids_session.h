@@ -36,30 +36,38 @@ struct wpl_ids_window {
 	bool unsettled;   /* another look could find more */
 };
 
+/* A body that has been inspected in part. */
+struct wpl_ids_body {
+	uint32_t scanned;
+	uint32_t context;  /* as a window's */
+	bool head_sighted; /* its message's other buffers give a candidate */
+};
+
 enum wpl_ids_mark_kind {
 	WPL_IDS_MARK_BIT,
 	WPL_IDS_MARK_INT,
 	/* Rules that have matched and must not again, by direction. */
 	WPL_IDS_MARK_IN_CHUNK,
 	WPL_IDS_MARK_IN_TRANSACTION = WPL_IDS_MARK_IN_CHUNK + 2,
+	WPL_IDS_MARK_IN_BODY = WPL_IDS_MARK_IN_TRANSACTION + 2, /* see ids_body.h */
 };
 
 struct wpl_ids_mark {
 	uint32_t name;
 	uint32_t kind;
-	uint32_t value;
+	uint64_t value;
 };
 
 struct wpl_ids_state {
 	uint64_t summary; /* for each flowbit and flowint ever set, the bit of its name modulo 64 */
 	struct wpl_ids_window windows[2];
+	struct wpl_ids_body bodies[2];
 	uint32_t marks;
 	uint32_t n_marks;
 	uint32_t unacked; /* see ids_unacked.h */
 	uint32_t line;    /* of the rule that blocked the flow */
 	uint8_t kinds;    /* a bit for each kind among the marks */
 	uint8_t fate;
-	bool body_sighted[2]; /* the literals have given a candidate in the body so far */
 	bool established;
 };
 
@@ -181,6 +189,12 @@ WPL_DP void wpl_ids_spent(struct wpl_ids_work *work, enum wpl_ids_counter step)
 		wpl_ids_take_time(work, step);
 }
 
+/* What was found under another context may no longer be all there is. */
+WPL_DP uint32_t wpl_ids_context(const struct wpl_ids_work *work)
+{
+	return work->generation << 16 | (uint32_t)work->ends.app << 4 | (work->ends.traits & 15);
+}
+
 /* Let a block hold `bytes`, keeping the first `used`. */
 WPL_DP bool wpl_ids_reserve(struct wpl_ids_work *work, uint32_t *block, uint32_t used,
                             uint32_t bytes)
@@ -221,7 +235,7 @@ WPL_DP_CALL struct wpl_ids_mark *wpl_ids_mark(const struct wpl_ids_work *work, u
 }
 
 WPL_DP_CALL void wpl_ids_set_mark(struct wpl_ids_work *work, uint32_t kind, uint32_t name,
-                                  uint32_t value)
+                                  uint64_t value)
 {
 	struct wpl_ids_state *state = &work->state;
 	struct wpl_ids_mark *mark = wpl_ids_mark(work, kind, name), fresh = {name, kind, value};

@@ -7,23 +7,38 @@
 #include "ids_search.h"
 #include "literals/literals_each.h"
 
-/* A body that comes again with more bytes. Those without a candidate are not scanned again. */
-WPL_DP void wpl_ids_search_body(struct wpl_ids_work *work, uint32_t index, bool *sighted)
+/* Offer the literals that the body's earlier bytes have shown, and then those of the new ones. */
+WPL_DP_CALL void wpl_ids_search_body(struct wpl_ids_work *work, uint32_t index)
 {
 	const struct wpl_ids_image *image = work->match.image;
 	const struct wpl_unit *unit = &work->parser.unit;
 	struct wpl_ids_group group = image->groups[work->ends.direction][index];
-	uint32_t from = work->state.body_sighted[work->side] ? 0 : unit->body_seen;
+	const struct wpl_literal_set *set =
+		(const struct wpl_literal_set *)wpl_ids_at(image, group.literals);
+	uint32_t kind = WPL_IDS_MARK_IN_BODY + work->side;
+	uint64_t value = WPL_IDS_BODY_LITERAL | index;
+	uint32_t from = work->state.bodies[work->side].scanned, list;
+	uint32_t count = work->state.kinds >> kind & 1 ? work->state.n_marks : 0;
+	struct wpl_literal_scan scan;
 
+	/* Whether a bsize holds may change as the body grows. */
+	for (uint32_t i = 0; i < count; i++) {
+		WPL_FIND(i, k, i, count,
+		         wpl_ids_marks(work)[k].kind == kind &&
+		                 wpl_ids_marks(work)[k].value == value);
+		if (i < count)
+			wpl_ids_screen_list(work, wpl_ids_marks(work)[i].name, WPL_IDS_ANY_LENGTH);
+	}
 	if (group.literals) {
-		from -= wpl_min(from,
-		                ((const struct wpl_literal_set *)wpl_ids_at(image, group.literals))
-		                        ->longest);
-		work->sighted = false;
-		/* Whether a bsize holds may change as the body grows. */
-		wpl_ids_scan(work, group.literals, unit->body + from, unit->body_len - from, from,
-		             WPL_IDS_ANY_LENGTH);
-		*sighted |= work->sighted;
+		from -= wpl_min(from, set->longest);
+		wpl_literals_begin(&scan, set, unit->body + from, unit->body_len - from, from);
+		while ((list = wpl_literals_next(&scan)) != WPL_NONE) {
+			if (wpl_ids_mark(work, kind, list))
+				continue;
+			if (work->growing)
+				wpl_ids_set_mark(work, kind, list, value);
+			wpl_ids_screen_list(work, list, WPL_IDS_ANY_LENGTH);
+		}
 	}
 	if (group.others)
 		wpl_ids_screen_list(work, group.others, unit->body_len);
@@ -96,11 +111,17 @@ WPL_DP_CALL void wpl_ids_search_unit(struct wpl_ids_work *work)
 	uint32_t first = WPL_IDS_GROUP_UNITS + phase * WPL_IDS_UNIT_SOURCES;
 	uint64_t sources = work->match.image->unit_groups[work->ends.direction][phase];
 	struct wpl_ids_joint joint;
-	bool sighted = false;
+	struct wpl_ids_body *body = &work->state.bodies[work->side];
+	bool head_sighted = false;
 
+	if (body->scanned && body->context != wpl_ids_context(work))
+		wpl_ids_forget_body(work);
 	if (sources & WPL_BUF_BIT(WPL_IDS_RAW))
 		wpl_ids_search_raw(work, first + WPL_IDS_RAW);
 	sources &= unit->present & (WPL_BUF_BIT(WPL_IDS_RAW) - 1);
+	if (unit->body && body->scanned && !body->head_sighted)
+		sources &= unit->fresh;
+	work->sighted = false;
 	joint.lowest = wpl_lowest_bit(sources | WPL_BUF_BIT(WPL_IDS_RAW));
 	joint.literals = joint.len = 0;
 	joint.next = WPL_NONE;
@@ -115,13 +136,19 @@ WPL_DP_CALL void wpl_ids_search_unit(struct wpl_ids_work *work)
 			break;
 		for (struct wpl_bytes bytes = wpl_unit_buffer(unit, source); bytes.data;
 		     bytes = wpl_unit_another(unit, bytes))
-			if (bytes.data == unit->body && bytes.len == unit->body_len &&
-			    work->match.image->parsing.eager)
-				wpl_ids_search_body(work, first + source, &sighted);
-			else
+			if (wpl_ids_is_eager_body(work, bytes)) {
+				head_sighted |= work->sighted;
+				wpl_ids_search_body(work, first + source);
+				work->sighted = false;
+			} else {
 				wpl_ids_search(work, first + source, bytes.data, bytes.len);
+			}
 	}
-	work->state.body_sighted[work->side] = sighted;
+	if (unit->body && work->growing) {
+		body->scanned = unit->body_len;
+		body->context = wpl_ids_context(work);
+		body->head_sighted = head_sighted || work->sighted;
+	}
 	wpl_ids_spent(work, WPL_IDS_NS_PREFILTER_BUFFERS);
 }
 
