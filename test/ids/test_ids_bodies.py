@@ -125,6 +125,36 @@ class Bodies(Case):
         alerts = self.alerts([rule], frames, "--ips")
         self.assertEqual([a["pcap_cnt"] for a in alerts], [len(frames)])
 
+    def test_a_fragmented_segment_hides_nothing_from_the_next(self):
+        rules = [
+            'drop http any any -> any 80 (flow:no_frag; http.uri; content:"/a-long-path";'
+            ' fast_pattern; http.request_body; content:"evil";)',
+            'drop tcp any any -> any 81 (flow:no_frag; content:"a-long-word"; content:"evil";)',
+        ]
+        head = b"POST /a-long-path HTTP/1.1\r\nContent-Length: 999\r\n\r\n"
+        frames, ends = [], []
+        for port in 80, 81:
+            c = wire.Connection(hosts=(f"10.0.0.{port}", "10.0.0.2"), server_port=port)
+            frames += [*c.open(), c.send(0, head)]
+            frames += map(wire.frame, c.send(0, b"a-long-word" + b"." * 200).fragments(128))
+            frames.append(c.send(0, b"evil"))
+            ends.append(len(frames))
+        self.assertEqual([a["pcap_cnt"] for a in self.alerts(rules, frames, "--ips")], ends)
+
+    def test_a_body_with_more_literals_than_are_kept(self):
+        rule = 'drop http any any -> any any (file.data; content:"word{0:03}"; content:"{0:03}!";)'
+        rules = [rule.format(i) for i in range(600)]
+        frames, ends = [], []
+        for last in 0, 599:
+            c = wire.Connection(2000 + last)
+            frames += [*c.open(), c.send(0, b"GET / HTTP/1.1\r\n\r\n"), c.send(1, HEAD)]
+            for first in range(0, 600, 100):
+                frames.append(c.send(1, b"".join(b"word%03d " % (first + i) for i in range(100))))
+            frames += [c.send(1, b"." * 200), c.send(1, b"%03d!" % last)]
+            ends.append((len(frames), last + 1))
+        alerts = self.alerts(rules, frames, "--ips")
+        self.assertEqual([(a["pcap_cnt"], a["sid"]) for a in alerts], ends)
+
     def test_what_has_failed_for_good_is_not_tried_again(self):
         """Trying every start with each packet would take ten times the budget."""
         rule = r'drop http any any -> any any (file.data; content:"a="; pcre:"/^\d+!/R";)'

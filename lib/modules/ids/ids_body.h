@@ -14,6 +14,8 @@
 
 /* The value of a literal's mark is this, and the index of its group. */
 #define WPL_IDS_BODY_LITERAL (1ull << 63)
+/* A flow's marks are searched in a row, so a body adds none beyond these. */
+#define WPL_IDS_BODY_MARKS 256u
 
 WPL_DP bool wpl_ids_is_eager_body(const struct wpl_ids_work *work, struct wpl_bytes bytes)
 {
@@ -27,6 +29,17 @@ WPL_DP void wpl_ids_forget_body(struct wpl_ids_work *work)
 {
 	wpl_ids_forget(work, WPL_IDS_MARK_IN_BODY + work->side);
 	work->state.bodies[work->side].scanned = 0;
+}
+
+/* False if there is no room, which costs only time. */
+WPL_DP_CALL bool wpl_ids_mark_body(struct wpl_ids_work *work, uint32_t name, uint64_t value)
+{
+	uint32_t kind = WPL_IDS_MARK_IN_BODY + work->side, problems = work->parser.problems;
+
+	if (work->state.n_marks < WPL_IDS_BODY_MARKS || wpl_ids_mark(work, kind, name))
+		wpl_ids_set_mark(work, kind, name, value);
+	work->parser.problems = problems;
+	return wpl_ids_mark(work, kind, name) != NULL;
 }
 
 WPL_DP_CALL bool wpl_ids_body_matches(struct wpl_ids_work *work, const struct wpl_ids_op *clause)
@@ -43,7 +56,7 @@ WPL_DP_CALL bool wpl_ids_body_matches(struct wpl_ids_work *work, const struct wp
 	match->foothold = before;
 	matches = wpl_ids_clause_matches(match, clause, unit->body, unit->body_len);
 	if (work->growing && match->foothold != before)
-		wpl_ids_set_mark(work, kind, name, match->foothold);
+		wpl_ids_mark_body(work, name, match->foothold);
 	match->foothold = 0;
 	return matches;
 }

@@ -13,7 +13,7 @@
  *   ids_rule.h     one rule, and its consequences   ids_clause.h    one buffer of a rule
  *   ids_header.h   addresses, ports and fields      ids_trackers.h  thresholds and xbits
  *   ids_unacked.h  bytes that are sent again        ids_kinds.h     which jobs run in step
- *   ids_units.h    the buffers of a unit
+ *   ids_units.h    the buffers of a unit            ids_body.h      a body that grows
  *
  * A flow costs a slot, and once it has carried bytes 0.5 KiB and up to 8 KiB for each direction,
  * besides what its parser gathers. Packets that carry a tunnel are matched without any state.

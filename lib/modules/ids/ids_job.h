@@ -223,10 +223,10 @@ WPL_DP_CALL void wpl_ids_take_unit(struct wpl_ids_work *work, uint32_t side)
 		work->growing = unit->flags & WPL_UNIT_MORE;
 		if (!unit->body)
 			wpl_keep_step(&work->ctx, wpl_ids_unit_beats(work->job->kind));
+		work->unmarked = false;
 		wpl_ids_search_unit(work);
 		wpl_ids_settle(work);
-		/* Without room for a mark, the next packet starts afresh. */
-		if (!work->growing || (parser->problems & WPL_PROTO_NO_MEMORY))
+		if (!work->growing || work->unmarked)
 			wpl_ids_forget_body(work);
 	}
 	if (last)

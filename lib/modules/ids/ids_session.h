@@ -39,8 +39,9 @@ struct wpl_ids_window {
 /* A body that has been inspected in part. */
 struct wpl_ids_body {
 	uint32_t scanned;
-	uint32_t context;  /* as a window's */
-	bool head_sighted; /* its message's other buffers give a candidate */
+	uint32_t generation; /* of the image that its marks name */
+	uint32_t context;    /* as a window's */
+	bool head_sighted;   /* its message's other buffers give a candidate */
 };
 
 enum wpl_ids_mark_kind {
@@ -162,6 +163,7 @@ struct wpl_ids_work {
 	bool passes;    /* a pass rule has ended the packet's inspection */
 	bool growing;   /* more bytes may join those at hand */
 	bool put_off;   /* a rule awaits those bytes, or a flowbit */
+	bool unmarked;  /* a literal of the body at hand has found no room among the marks */
 	bool failed;    /* something could not be inspected */
 	bool conflicts; /* the packet repeats bytes, and differently */
 };
@@ -192,7 +194,10 @@ WPL_DP void wpl_ids_spent(struct wpl_ids_work *work, enum wpl_ids_counter step)
 /* What was found under another context may no longer be all there is. */
 WPL_DP uint32_t wpl_ids_context(const struct wpl_ids_work *work)
 {
-	return work->generation << 16 | (uint32_t)work->ends.app << 4 | (work->ends.traits & 15);
+	uint32_t traits = work->ends.traits;
+
+	return work->generation << 17 | (uint32_t)work->ends.app << 5 |
+	       (traits & WPL_IDS_DEFRAGMENTED ? 16 : 0) | (traits & 15);
 }
 
 /* Let a block hold `bytes`, keeping the first `used`. */

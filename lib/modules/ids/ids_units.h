@@ -35,8 +35,8 @@ WPL_DP_CALL void wpl_ids_search_body(struct wpl_ids_work *work, uint32_t index)
 		while ((list = wpl_literals_next(&scan)) != WPL_NONE) {
 			if (wpl_ids_mark(work, kind, list))
 				continue;
-			if (work->growing)
-				wpl_ids_set_mark(work, kind, list, value);
+			if (work->growing && !wpl_ids_mark_body(work, list, value))
+				work->unmarked = true;
 			wpl_ids_screen_list(work, list, WPL_IDS_ANY_LENGTH);
 		}
 	}
@@ -114,7 +114,8 @@ WPL_DP_CALL void wpl_ids_search_unit(struct wpl_ids_work *work)
 	struct wpl_ids_body *body = &work->state.bodies[work->side];
 	bool head_sighted = false;
 
-	if (body->scanned && body->context != wpl_ids_context(work))
+	if (body->scanned &&
+	    (body->generation != work->generation || body->context != wpl_ids_context(work)))
 		wpl_ids_forget_body(work);
 	if (sources & WPL_BUF_BIT(WPL_IDS_RAW))
 		wpl_ids_search_raw(work, first + WPL_IDS_RAW);
@@ -146,6 +147,7 @@ WPL_DP_CALL void wpl_ids_search_unit(struct wpl_ids_work *work)
 	}
 	if (unit->body && work->growing) {
 		body->scanned = unit->body_len;
+		body->generation = work->generation;
 		body->context = wpl_ids_context(work);
 		body->head_sighted = head_sighted || work->sighted;
 	}
