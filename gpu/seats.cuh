@@ -63,28 +63,33 @@ WPL_DP bool wpl_seat_is_team(const struct wpl_frame *frame, uint32_t place)
 	return place + wpl_load(&frame->shared->teams_lent.value) * frame->n_lanes < frame->n_teams;
 }
 
-/* The whole group calls it. */
-WPL_DP uint32_t wpl_longest_backlog(const struct wpl_frame *frame)
+WPL_DP uint32_t wpl_longest_backlog_of(const struct wpl_frame *frame, uint32_t first_lane,
+                                       uint32_t step)
 {
 	uint32_t most = 0;
 
-	for (uint32_t i = wpl_group_rank(); i < frame->n_lanes; i += WPL_GROUP)
+	WPL_ROLLED
+	for (uint32_t i = first_lane; i < frame->n_lanes; i += step)
 		most = wpl_max(most, wpl_load(&frame->lanes[i].state->backlog.value));
-	return ~wpl_group_least(~most);
+	return most;
+}
+
+/* The whole group calls it. */
+WPL_DP uint32_t wpl_longest_backlog(const struct wpl_frame *frame)
+{
+	return ~wpl_group_least(~wpl_longest_backlog_of(frame, wpl_group_rank(), WPL_GROUP));
 }
 
 /* One thread calls it now and then, and each lane gains or loses a team at most. */
 WPL_DP void wpl_lend_teams(const struct wpl_frame *frame)
 {
-	uint32_t teams = frame->n_teams / frame->n_lanes, backlog = 0;
+	uint32_t teams = frame->n_teams / frame->n_lanes;
 	uint32_t lent = wpl_load(&frame->shared->teams_lent.value), fill, due;
 
 	if (!frame->n_jobs || frame->ordered || teams <= WPL_LEAST_TEAMS)
 		return;
-	WPL_ROLLED
-	for (uint32_t i = 0; i < frame->n_lanes; i++)
-		backlog = wpl_max(backlog, wpl_load(&frame->lanes[i].state->backlog.value));
-	fill = wpl_min(wpl_max(backlog * 100 / frame->n_jobs, WPL_LEND_FROM), WPL_LEND_ALL);
+	fill = wpl_longest_backlog_of(frame, 0, 1) * 100 / frame->n_jobs;
+	fill = wpl_min(wpl_max(fill, WPL_LEND_FROM), WPL_LEND_ALL);
 	due = (teams - WPL_LEAST_TEAMS) * (fill - WPL_LEND_FROM) / (WPL_LEND_ALL - WPL_LEND_FROM);
 	wpl_store(&frame->shared->teams_lent.value, lent + (due > lent) - (due < lent));
 }
