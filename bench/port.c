@@ -13,6 +13,8 @@ struct port {
 	uint8_t *queues;
 	size_t stride;
 	uint16_t n_queues;
+	uint64_t (*missed)(const void *user);
+	const void *user;
 };
 
 static int succeed(struct rte_eth_dev *dev __rte_unused)
@@ -39,6 +41,14 @@ static int get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 	info->max_tx_queues = port->n_queues;
 	info->max_rx_pktlen = UINT16_MAX;
 	info->max_mac_addrs = 1;
+	return 0;
+}
+
+static int get_stats(struct rte_eth_dev *dev, struct rte_eth_stats *stats)
+{
+	const struct port *port = dev->data->dev_private;
+
+	stats->imissed = port->missed ? port->missed(port->user) : 0;
 	return 0;
 }
 
@@ -73,6 +83,7 @@ uint16_t port_create(eth_rx_burst_t rx, eth_tx_burst_t tx, void *queues, size_t 
 		.dev_close = succeed,
 		.link_update = update_link,
 		.dev_infos_get = get_info,
+		.stats_get = get_stats,
 		.rx_queue_setup = set_up_rx,
 		.tx_queue_setup = set_up_tx,
 	};
@@ -115,6 +126,14 @@ uint16_t port_create(eth_rx_burst_t rx, eth_tx_burst_t tx, void *queues, size_t 
 	if (error)
 		die(EXIT_FAILED, "cannot start a port: %s", rte_strerror(-error));
 	return id;
+}
+
+void port_count_missed(uint16_t id, uint64_t (*missed)(const void *user), const void *user)
+{
+	struct port *port = rte_eth_devices[id].data->dev_private;
+
+	port->missed = missed;
+	port->user = user;
 }
 
 void port_destroy(uint16_t port)

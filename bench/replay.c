@@ -61,6 +61,7 @@ struct queue {
 	/* Written by the lcores that send and free. */
 	APART uint64_t returned[PARTS];
 	uint64_t forwarded;
+	uint64_t forwarded_bytes; /* if paced */
 
 	/* Written by replay_restore(): parts, over all passes. */
 	APART uint64_t restored;
@@ -372,6 +373,7 @@ static uint16_t transmit_timed(void *opaque, struct rte_mbuf **mbufs, uint16_t c
 		uint64_t *total = &queue->latencies->bins[mbufs[i]->hash.fdir.hi == MARK][bin];
 
 		STORE(*total, *total + 1);
+		STORE(queue->forwarded_bytes, queue->forwarded_bytes + mbufs[i]->pkt_len);
 	}
 	return transmit(queue, mbufs, count);
 }
@@ -616,8 +618,14 @@ enum steering replay_steering(const struct replay *replay)
 	return replay->steering;
 }
 
+static uint64_t count_missed(const void *replay)
+{
+	return replay_totals(replay).missed;
+}
+
 void replay_limit_backlog(struct replay *replay, uint32_t packets)
 {
+	port_count_missed(replay->port, count_missed, replay);
 	for (uint32_t i = 0; i < replay->n_queues; i++)
 		replay->queues[i].ring = rx_ring_create(packets);
 }
@@ -663,6 +671,7 @@ struct replay_totals replay_totals(const struct replay *replay)
 		totals.missed += missed;
 		totals.returned_bytes -= LOAD(queue->missed_bytes);
 		totals.forwarded += LOAD(queue->forwarded);
+		totals.forwarded_bytes += LOAD(queue->forwarded_bytes);
 		if (queue->count)
 			totals.returned_bytes +=
 				returned / queue->count * queue->bytes_before[queue->count] +

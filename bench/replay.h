@@ -84,8 +84,9 @@ struct replay_totals {
 	uint64_t returned;
 	uint64_t returned_bytes;
 	uint64_t forwarded;
-	uint64_t missed;     /* by the port, and so in none of the others */
-	uint64_t unexpected; /* sent but should have been dropped, or the reverse */
+	uint64_t forwarded_bytes; /* counted only if paced */
+	uint64_t missed;          /* by the port, and so in none of the others */
+	uint64_t unexpected;      /* sent but should have been dropped, or the reverse */
 };
 
 struct replay;

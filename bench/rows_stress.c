@@ -79,6 +79,7 @@ static void measure_overload(const struct bench *bench, struct point point)
 	point.against[0].gbps = entry_number(top, "gbps");
 	point.against[0].scale = 100;
 	point.chain.pace_pps = OVERLOAD * entry_number(top, "mpps") * 1e6;
+	point.chain.only_forwarded = true;
 	point.chain.verdicts = overload.reasons;
 	point.chain.accompany = accompany;
 	point.chain.user = &overload;

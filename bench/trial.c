@@ -250,23 +250,35 @@ static void add_latencies(const struct latencies *before, struct latencies *afte
 	add_percentiles(after->bins[0], result->latency_us, result);
 }
 
-static bool measure_once(struct wpl_engine *engine, const struct replay *replay, bool paced,
-                         struct result *result)
+static struct replay_totals totals_for_rate(const struct replay *replay, const struct chain *chain)
+{
+	struct replay_totals totals = replay_totals(replay);
+
+	if (chain->only_forwarded) {
+		totals.returned = totals.forwarded;
+		totals.returned_bytes = totals.forwarded_bytes;
+	}
+	return totals;
+}
+
+static bool measure_once(struct wpl_engine *engine, const struct replay *replay,
+                         const struct chain *chain, struct result *result)
 {
 	static struct latencies bins_before;
 	static struct latencies bins_after;
+	bool paced = chain->pace_pps > 0;
 
 	if (paced)
 		replay_latencies(replay, &bins_before);
 
 	double start = now_s();
-	struct replay_totals before = replay_totals(replay);
+	struct replay_totals before = totals_for_rate(replay, chain);
 	uint64_t events_before = result->events;
 
 	if (!trial_wait(engine, result->seconds, result))
 		return false;
 
-	struct replay_totals after = replay_totals(replay);
+	struct replay_totals after = totals_for_rate(replay, chain);
 	double seconds = now_s() - start;
 
 	if (paced) {
@@ -408,7 +420,7 @@ void trial_replay(const struct options *options, const struct chain *chain,
 		announce(chain, TRIAL_STARTED, &trial);
 		for (bool well = warm_up(engine, replay, workload->novelty.warm_up_packets, result);
 		     well && result->runs < options->runs;)
-			well = measure_once(engine, replay, chain->pace_pps > 0, result);
+			well = measure_once(engine, replay, chain, result);
 		announce(chain, TRIAL_MEASURED, &trial);
 		if (workload->novelty.whole_passes && !chain->hasty && !result->error[0])
 			finish_pass(engine, replay, result);

@@ -44,15 +44,16 @@ struct chain {
 	/* Where the command line does not say: at most so many. */
 	uint32_t lanes;
 	uint32_t cores;
-	double backlog_s; /* more warm-up on the GPU */
-	double pace_pps;  /* offer this rate, and time each packet */
-	bool all_pass;    /* whatever the frames say */
-	bool stateful;    /* packets must be steered by hash */
-	bool events;      /* they are formatted and counted all the while */
-	bool restored;    /* it rewrites packets, and `accompany` has them restored */
-	bool own_loop;    /* `accompany` moves the packets, by the burst calls */
-	bool hasty;       /* the last pass is not finished, whatever the traffic asks */
-	bool may_refuse;  /* a setting or rule that is refused fails the result, not the process */
+	double backlog_s;    /* more warm-up on the GPU */
+	double pace_pps;     /* offer this rate, and time each packet */
+	bool only_forwarded; /* a paced rate leaves out the drops */
+	bool all_pass;       /* whatever the frames say */
+	bool stateful;       /* packets must be steered by hash */
+	bool events;         /* they are formatted and counted all the while */
+	bool restored;       /* it rewrites packets, and `accompany` has them restored */
+	bool own_loop;       /* `accompany` moves the packets, by the burst calls */
+	bool hasty;          /* the last pass is not finished, whatever the traffic asks */
+	bool may_refuse; /* a setting or rule that is refused fails the result, not the process */
 	/* For more ports, or for work beside the traffic. */
 	void (*accompany)(void *user, enum trial_phase phase, const struct trial *trial);
 	void *user;

@@ -7,6 +7,8 @@
 #include "core/lane.h"
 
 #define ADAPTIVE_DELAY_US 50
+/* Under overload the rate matters, and full bursts cost least. */
+#define SHEDDING_DELAY_US 250
 #define LINE_BYTES 64u
 #define MOST_PACKED_BYTES (2 * LINE_BYTES)
 #define PREFETCH_AHEAD 8u
@@ -101,6 +103,9 @@ bool wpl_burst_is_due(struct wpl_lane *lane, bool idle)
 {
 	if (lane->rx.pacer.target)
 		return is_due_by_pacer(lane, idle);
+	if (unlikely(lane->rx.shedding) && lane->adaptive)
+		return lane->rx.count &&
+		       rte_rdtsc() - lane->rx.opened_tsc >= tsc_of(SHEDDING_DELAY_US);
 	return lane->rx.count && ((idle && lane->adaptive && !is_crowded(lane)) ||
 	                          rte_rdtsc() - lane->rx.opened_tsc >= lane->delay_tsc);
 }

@@ -12,6 +12,7 @@
 #include "core/catalog.h"
 #include "core/faults.h"
 #include "core/placement.h"
+#include "core/shedding.h"
 #include "core/tuner.h"
 #include "dp/layout.h"
 
@@ -43,6 +44,7 @@ enum wpl_tunable {
 	WPL_SET_DEPTH,
 	WPL_SET_PORT_BURST,
 	WPL_SET_TX_RETRY_US,
+	WPL_SET_SHED,
 	WPL_SET_GPU_DEVICE,
 	WPL_SET_GPU_BLOCKS,
 	WPL_SET_GPU_STREAMS,
@@ -179,6 +181,7 @@ struct wpl_engine {
 
 	struct wpl_tuner tuner;
 	struct wpl_period period;
+	struct wpl_losses losses;
 
 	struct wpl_device *device;
 	uint32_t gpu_capacity; /* in blocks of the kernel */

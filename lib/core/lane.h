@@ -81,6 +81,7 @@ struct wpl_lane {
 		uint32_t entered;       /* by the application: see door.h */
 		uint64_t empty_ports;   /* named by an enqueue since the last packet */
 		bool emptied;
+		bool shedding;
 		const struct rte_mempool *pool; /* the last one found to be registered */
 		uint64_t attachment;            /* what its own mbufs have of WPL_ATTACHMENT */
 		uint64_t counts[WPL_MAX_COUNTERS];

@@ -31,6 +31,7 @@ lib_sources += files(
   'rx.c',
   'schedule.c',
   'settings.c',
+  'shedding.c',
   'sites.c',
   'steer.c',
   'steps.c',

@@ -60,10 +60,18 @@ struct wpl_lane_io {
 	bool stopped;
 	bool resting;
 	uint32_t drained; /* read by the control thread */
+	struct wpl_poll poll;
 	struct wpl_waiting waiting;
 	uint32_t n_unsteered;
 	struct rte_mbuf *unsteered[WPL_MAX_PORT_BURST];
 	uint8_t lane_of[WPL_MAX_PORT_BURST];
+
+	/* Between the rx side and the control thread: see shedding.h. */
+	WPL_ALIGNED(128) uint32_t was_full;
+	uint32_t shed_below; /* the share, of 2^32 */
+	uint64_t shed_until_tsc;
+	struct wpl_intake intake; /* up to this period */
+	struct wpl_shedder shedder;
 
 	/* The tx side's. */
 	WPL_ALIGNED(128) uint64_t retry_tsc;
@@ -95,6 +103,8 @@ uint32_t wpl_rx_abandon(struct wpl_lane *lane);
 
 /* steer.c */
 
+/* The same for both directions, and 0 for what is not IP. */
+uint32_t wpl_pair_hash(const struct wpl_engine *engine, const struct rte_mbuf *mbuf);
 /* Choose the lanes of io->unsteered, which came from `port`. */
 void wpl_steer_choose(struct wpl_lane *lane, uint16_t port);
 /* Pass them to those lanes' inboxes. False while some remain. */

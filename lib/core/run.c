@@ -344,6 +344,7 @@ int wpl_engine_check(struct wpl_engine *engine)
 	WPL_EACH_SITE(engine, site) {
 		wpl_chain_reap(site, false);
 		wpl_schedule_tune(site);
+		wpl_shedding_tune(site);
 	}
 	return wpl_stages_tend(engine);
 }

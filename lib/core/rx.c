@@ -2,11 +2,17 @@
 
 /*
  * Reading the ports. While a lane is full it reads nothing more, so overload shows in the ports'
- * own counters, and every packet that was read gets a verdict.
+ * own counters, from which shedding.h learns of it.
  */
 #include <rte_ethdev.h>
 
 #include "core/ports.h"
+
+static void note_full(struct wpl_lane_io *io)
+{
+	if (!wpl_load(&io->was_full))
+		wpl_store(&io->was_full, 1);
+}
 
 /* Move the waiting packets into the list. False while some remain. */
 static bool place_waiting(struct wpl_lane *lane)
@@ -16,11 +22,16 @@ static bool place_waiting(struct wpl_lane *lane)
 	if (waiting->first < waiting->end)
 		waiting->first += wpl_lane_receive(lane, waiting->mbufs + waiting->first,
 		                                   waiting->end - waiting->first, waiting->port);
-	return waiting->first == waiting->end;
+	if (waiting->first == waiting->end)
+		return true;
+	note_full(lane->io);
+	return false;
 }
 
 static void take(struct wpl_lane *lane, uint32_t count, uint32_t port)
 {
+	if (unlikely(wpl_load(&lane->io->shed_below) || lane->rx.shedding) && count)
+		count = wpl_shed(lane, lane->io->waiting.mbufs, count);
 	lane->io->waiting.first = 0;
 	lane->io->waiting.end = count;
 	lane->io->waiting.port = port;
@@ -97,6 +108,8 @@ static bool is_resting(struct wpl_lane *lane)
 
 	lane->io->resting =
 		in_flight > lane->rest_until && (lane->io->resting || in_flight == lane->depth);
+	if (lane->io->resting)
+		note_full(lane->io);
 	return lane->io->resting;
 }
 

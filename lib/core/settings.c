@@ -47,6 +47,9 @@ static const struct wpl_setting tunables[WPL_N_TUNABLES] = {
 	[WPL_SET_TX_RETRY_US] = {"tx.retry_us", "200",
                                  "how long a full tx queue is tried before packets are dropped",
                                  NULL, 0, 1000000},
+	[WPL_SET_SHED] = {"overload.shed", "true",
+                          "with the IDS, lasting overload drops whole address pairs", "false|true",
+                          0, 0},
 	[WPL_SET_GPU_DEVICE] =
 		{"gpu.device", "auto",
                  "GPUs in CUDA's order, with commas (auto: the nearest to each port)",

@@ -16,7 +16,7 @@
 /* Headers that a port splits off are enough from this length on: two tags and IPv6. */
 #define SPLIT_BYTES 64u
 
-static uint32_t choose(const struct wpl_engine *engine, const struct rte_mbuf *mbuf)
+uint32_t wpl_pair_hash(const struct wpl_engine *engine, const struct rte_mbuf *mbuf)
 {
 	uint8_t joined[LINK_BYTES];
 	uint32_t in_reach = RTE_MBUF_HAS_EXTBUF(mbuf) ? 0 : mbuf->data_len;
@@ -38,7 +38,7 @@ static uint32_t choose(const struct wpl_engine *engine, const struct rte_mbuf *m
 		return 0;
 	hash = rte_hash_crc(pkt.hdr.src, sizeof(pkt.hdr.src), key) +
 	       rte_hash_crc(pkt.hdr.dst, sizeof(pkt.hdr.dst), key);
-	return (uint32_t)((uint64_t)(hash * 0x9e3779b1u) * engine->opts.lanes >> 32);
+	return hash * 0x9e3779b1u;
 }
 
 void wpl_steer_choose(struct wpl_lane *lane, uint16_t port)
@@ -48,8 +48,10 @@ void wpl_steer_choose(struct wpl_lane *lane, uint16_t port)
 	for (uint32_t i = 0; i < io->n_unsteered; i++)
 		rte_prefetch0(rte_pktmbuf_mtod(io->unsteered[i], void *));
 	for (uint32_t i = 0; i < io->n_unsteered; i++) {
+		uint64_t hash = wpl_pair_hash(lane->engine, io->unsteered[i]);
+
 		io->unsteered[i]->port = port;
-		io->lane_of[i] = (uint8_t)choose(lane->engine, io->unsteered[i]);
+		io->lane_of[i] = (uint8_t)(hash * lane->engine->opts.lanes >> 32);
 	}
 }
 

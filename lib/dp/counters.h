@@ -31,7 +31,8 @@
 	X(STOPPED, "engine.stopped", DROPPED, "in the engine when it failed, or never collected") \
 	X(BURSTS, "engine.bursts", OTHER, "bursts handed to the engine") \
 	X(FAULT_DROPPED, "fault.dropped", DROPPED, "came while the engine was stalled or had failed") \
-	X(STALLS, "engine.stalls", OTHER, "times that the heartbeat found the engine stalled")
+	X(STALLS, "engine.stalls", OTHER, "times that the heartbeat found the engine stalled") \
+	X(SHED, "overload.shed", DROPPED, "its address pair was shed during an overload")
 
 enum wpl_frame_counter {
 #define WPL_ENUMERATE(id, name, kind, help) WPL_C_##id,

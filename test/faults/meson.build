@@ -29,3 +29,8 @@ tests += {'file': files('test_overload.c'), 'engine': true, 'deps': rings}
 tests += {'file': files('test_program_faults.py'), 'engine': true}
 tests += {'file': files('test_surroundings.py'), 'engine': true}
 tests += {'file': files('test_races.c'), 'engine': true, 'deps': rings}
+tests += {
+  'file': files('test_shedding.c'),
+  'engine': true,
+  'deps': [rings, declare_dependency(link_args: '-Wl,--wrap=rte_eth_stats_get')],
+}
