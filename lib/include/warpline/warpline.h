@@ -307,7 +307,8 @@ int wpl_engine_stop(struct wpl_engine *engine);
 /*
  * 0 while all is well; -EIO once the kernel has crashed or the engine hangs. It should then be
  * stopped; until that, its ports' packets follow on_fault. Call it now and then: it also logs
- * stalls, and frees the rules that a reload replaced.
+ * stalls, frees the rules that a reload replaced, and under overload reads the ports' statistics to
+ * choose what is shed.
  */
 int wpl_engine_check(struct wpl_engine *engine);
 
