@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <rte_common.h>
 
@@ -273,6 +274,9 @@ static void complete_rows(struct options *options)
 	if (options_has_row(options, "suricata") &&
 	    !(options->captures.count && options->ids.count))
 		die(EXIT_USAGE, "the suricata row needs --capture and --ids");
+	if (options_has_row(options, "suricata") && access(options->suricata, R_OK))
+		die(EXIT_USAGE, "cannot read %s: name Suricata's configuration with --suricata",
+		    options->suricata);
 }
 
 static void complete(struct options *options)

@@ -69,6 +69,9 @@ if $do_build && ! in_bundle; then
 fi
 [[ -x $program ]] || die "$program is not built"
 [[ -z $megabytes ]] || reserve_hugepages "$megabytes"
+if [[ ${options[0]:-} != soak && ! -f bench/suricata.yaml ]]; then
+	options=("--suricata=$root/bench/suricata.yaml" "${options[@]}")
+fi
 
 # A crashed kernel takes CUDA with it, so the rest is measured by a new process.
 status=0
