@@ -13,7 +13,6 @@
 #include "shapes.h"
 #include "util.h"
 
-#define LARGEST_PACKED 128u
 #define HEADERS 32768u
 #define STEADY_FLOWS 65536u
 /* The flow stage's default for a handshake, and how many rounds of those it is made to last. */
@@ -29,48 +28,23 @@ static const struct {
 	{"full chain", FULL_CHAIN},
 };
 
-/* The full chain is left out: the link is not what limits it on small packets. */
-static void by_transfer(const struct bench *bench, const struct fullchain *full, struct point point)
-{
-	static const char *const transfers[] = {"in-place", "packed", "auto"};
-	char curve[64];
-
-	point.row = "by-transfer";
-	point.curve = curve;
-	point.settings[0][0] = "transfer";
-	for (size_t i = 0; chains[i].modules != FULL_CHAIN; i++) {
-		point.chain = fullchain_of(full, chains[i].modules);
-		for (size_t k = 0; k < RTE_DIM(transfers); k++) {
-			snprintf(curve, sizeof(curve), "%s, %s", chains[i].name, transfers[k]);
-			point.settings[0][1] = transfers[k];
-			point_measure(bench, &point);
-		}
-	}
-}
-
-static void by_size_and_transfer(const struct bench *bench, struct fullchain *full)
+static void by_size(const struct bench *bench, struct fullchain *full)
 {
 	static const uint32_t sizes[] = {64, 128, 256, 512, 1024, FULL_FRAME};
 
 	for (size_t i = 0; i < RTE_DIM(sizes); i++) {
-		bool sized = plot_is_wanted(bench, "by-size");
-		bool packed = plot_is_wanted(bench, "by-transfer") && sizes[i] <= LARGEST_PACKED;
 		struct label x = label_of(sizes[i]);
 		struct traffic traffic;
 		struct point point = {.row = "by-size", .x = x.text, .traffic = &traffic};
 
-		if (!sized && !packed)
-			return;
 		shape_traffic(&traffic, "tcp", shape_ordinary, sizes[i], bench->options);
 		if (i == 0)
 			fullchain_fit(full, &traffic);
-		for (size_t k = 0; sized && k < RTE_DIM(chains); k++) {
+		for (size_t k = 0; k < RTE_DIM(chains); k++) {
 			point.curve = chains[k].name;
 			point.chain = fullchain_of(full, chains[k].modules);
 			point_measure(bench, &point);
 		}
-		if (packed)
-			by_transfer(bench, full, point);
 		traffic_free(&traffic, bench);
 	}
 }
@@ -237,7 +211,8 @@ static void expiry(const struct bench *bench)
 
 void plots_on_invented(const struct bench *bench, struct fullchain *full)
 {
-	by_size_and_transfer(bench, full);
+	if (plot_is_wanted(bench, "by-size"))
+		by_size(bench, full);
 	if (plot_is_wanted(bench, "by-paths"))
 		by_paths(bench, full);
 	if (plot_is_wanted(bench, "by-rules"))

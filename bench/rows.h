@@ -17,9 +17,8 @@
 #define CHAIN_ROWS "chain,chain-stages,chain-streams,chain-esp,chain-latency,chain-pool"
 /* The first stands for all the others. */
 #define PLOT_ROWS                                                                                  \
-	"plots,by-size,by-transfer,by-burst,by-target,by-schedule,by-paths,by-modules,by-rules,"   \
-	"by-flows,by-"                                                                             \
-	"lanes,by-engine,by-share,kernel-only,expiry"
+	"plots,by-size,by-burst,by-target,by-schedule,by-paths,by-modules,by-rules,by-flows,"      \
+	"by-lanes,by-engine,by-share,kernel-only,expiry"
 
 struct bench {
 	const struct options *options;

@@ -43,23 +43,15 @@ class Layout:
 
 GBPS, MPPS, P99 = number("gbps"), number("mpps"), number("p99_us")
 P99_UNIT = "99th percentile, µs"
-HEADERS, NAMES, FULL = "filter and firewall", "with flows and names", "full chain"
+HEADERS, FULL = "filter and firewall", "full chain"
 
 
 def curve(*names: str) -> Callable[[Point], bool]:
     return lambda point: point.curve in names
 
 
-def curve_from(start: str) -> Callable[[Point], bool]:
-    return lambda point: point.curve.startswith(start)
-
-
 def side(point: Point) -> str:
     return point.side
-
-
-def after_comma(point: Point) -> str:
-    return point.curve.split(", ")[-1]
 
 
 def rate_and_latency(label: str) -> list[Panel]:
@@ -130,14 +122,6 @@ LAYOUTS = [
         [
             Panel("bits", "Gbit/s", GBPS, x_label=SIZE),
             Panel("packets", "Mpps", MPPS, x_label=SIZE, log=True),
-        ],
-    ),
-    Layout(
-        "by-transfer",
-        "In place against packed",
-        [
-            Panel(chain, "Mpps", MPPS, curve_from(chain), after_comma, x=None, x_label=SIZE)
-            for chain in (HEADERS, NAMES)
         ],
     ),
     Layout(

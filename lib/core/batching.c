@@ -1,24 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The rx side's choices about a burst: when it leaves, and whether its packets are packed. */
+/* The rx side's choice of when a burst leaves. */
 #include <rte_cycles.h>
-#include <rte_memcpy.h>
 
 #include "core/lane.h"
 
 #define ADAPTIVE_DELAY_US 50
 /* Under overload the rate matters, and full bursts cost least. */
 #define SHEDDING_DELAY_US 250
-#define LINE_BYTES 64u
-#define MOST_PACKED_BYTES (2 * LINE_BYTES)
-#define PREFETCH_AHEAD 8u
-
-/* In the order of the setting's choices. */
-enum transfer {
-	IN_PLACE,
-	PACKED,
-	PACKED_WHEN_CROWDED
-};
 
 static uint64_t tsc_of(uint64_t us)
 {
@@ -40,7 +29,7 @@ static void plan_list(struct wpl_lane *lane)
 		lane->crowd = wpl_min(lane->crowd, wpl_max(teams / 2, 2));
 }
 
-int wpl_batching_create(struct wpl_lane *lane)
+void wpl_batching_plan(struct wpl_lane *lane)
 {
 	struct wpl_engine *engine = lane->engine;
 	uint64_t delay_us = engine->values[WPL_SET_MAX_DELAY_US];
@@ -53,14 +42,6 @@ int wpl_batching_create(struct wpl_lane *lane)
 	lane->delay_tsc = tsc_of(delay_us);
 	if (target_us != WPL_SETTING_AUTO && !engine->opts.ordered)
 		lane->rx.pacer = wpl_pacer_start(tsc_of(target_us), lane->burst_packets);
-
-	/* A stage that rewrites would change the copy. */
-	if (engine->values[WPL_SET_TRANSFER] == IN_PLACE || lane->view.spill ||
-	    engine->has_gpu_pool)
-		return 0;
-	lane->packed = wpl_host_alloc(engine, (size_t)lane->depth * lane->burst_packets *
-	                                              MOST_PACKED_BYTES);
-	return lane->packed ? 0 : -ENOMEM;
 }
 
 /* Past so many small bursts the engine is busy, and they grow. */
@@ -108,33 +89,4 @@ bool wpl_burst_is_due(struct wpl_lane *lane, bool idle)
 		       rte_rdtsc() - lane->rx.opened_tsc >= tsc_of(SHEDDING_DELAY_US);
 	return lane->rx.count && ((idle && lane->adaptive && !is_crowded(lane)) ||
 	                          rte_rdtsc() - lane->rx.opened_tsc >= lane->delay_tsc);
-}
-
-/*
- * Neighbours in the copy share the link's requests, and the GPU's translation of their addresses.
- * The copy costs the lcore time, which it has to spare when the list is crowded.
- */
-void wpl_burst_pack(struct wpl_lane *lane, struct wpl_item *item)
-{
-	uint8_t *to = lane->packed + wpl_lane_side(lane, item) * MOST_PACKED_BYTES;
-	uint32_t count = lane->rx.count, packed = 0;
-
-	if (lane->engine->values[WPL_SET_TRANSFER] == PACKED_WHEN_CROWDED && !is_crowded(lane))
-		return;
-	for (uint32_t i = 0; i < count; i++) {
-		struct wpl_desc *desc = &item->descs[i];
-		uint32_t len = desc->shape & WPL_DESC_LEN_MASK;
-
-		if (i + PREFETCH_AHEAD < count &&
-		    (desc[PREFETCH_AHEAD].shape & WPL_DESC_LEN_MASK) <= MOST_PACKED_BYTES)
-			rte_prefetch0((const void *)desc[PREFETCH_AHEAD].addr);
-		if (!len || len > MOST_PACKED_BYTES ||
-		    (desc->shape >> WPL_DESC_FLAGS_SHIFT & WPL_DESC_FLAGS_MASK))
-			continue;
-		rte_memcpy(to, (const void *)desc->addr, len);
-		desc->addr = (uintptr_t)to;
-		to += RTE_ALIGN_CEIL(len, LINE_BYTES);
-		packed++;
-	}
-	wpl_tally(&lane->rx.counts[WPL_C_RX_PACKED], packed);
 }

@@ -77,8 +77,6 @@ void wpl_lane_flush(struct wpl_lane *lane)
 {
 	if (!lane->rx.count)
 		return;
-	if (lane->packed)
-		wpl_burst_pack(lane, wpl_lane_item(lane, lane->rx.head));
 	wpl_lane_submit(lane, take_chain(lane), false, WPL_TICK_NONE);
 }
 

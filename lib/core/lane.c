@@ -134,8 +134,7 @@ int wpl_lane_create(struct wpl_engine *engine, uint32_t index)
 	error = create_list(lane);
 	if (!error)
 		error = create_side_arrays(lane);
-	if (!error)
-		error = wpl_batching_create(lane);
+	wpl_batching_plan(lane);
 	if (!error && engine->frame.n_jobs)
 		error = create_jobs(lane);
 	if (!error && engine->n_attached)

@@ -49,7 +49,6 @@ struct wpl_lane {
 	struct wpl_origin *origins; /* also on ports, for resumed packets */
 	struct wpl_held *held;      /* if a stage defers */
 	struct wpl_lane_io *io;     /* with ports */
-	uint8_t *packed;            /* if small packets may be copied together */
 	uint32_t depth;
 	uint32_t burst_packets;
 	uint32_t slice_bytes; /* most that a slice takes of its arena */
@@ -150,11 +149,9 @@ void wpl_lane_resume(struct wpl_lane *lane);
 
 /* batching.c: the rx side too */
 
-int wpl_batching_create(struct wpl_lane *lane);
+void wpl_batching_plan(struct wpl_lane *lane);
 /* Whether the item being filled should leave. `idle`: no more packets are waiting. */
 bool wpl_burst_is_due(struct wpl_lane *lane, bool idle);
-/* If the lane has `packed`: point the item's descriptors at copies of its small packets. */
-void wpl_burst_pack(struct wpl_lane *lane, struct wpl_item *item);
 
 /* ticks.c: the rx side too */
 

@@ -17,7 +17,7 @@
 	X(RECEIVED, "received", TOTAL, "packets taken from the ports or the application") \
 	X(RX_TOO_LONG, "rx.too_long", DROPPED, "longer, or in more segments, than a burst holds") \
 	X(RX_COPIED, "rx.copied", OTHER, "packets copied because their pool is not registered") \
-	X(RX_PACKED, "rx.packed", OTHER, "small packets that were copied together for the GPU") \
+	X(SHED, "overload.shed", DROPPED, "its address pair was shed during an overload") \
 	X(NO_MBUF, "pool.empty", DROPPED, "no mbuf for a packet that had to be copied") \
 	X(TX_FULL, "tx.full", DROPPED, "the port's queue stayed full") \
 	X(TX_NO_PORT, "tx.no_port", DROPPED, "sent to no port, or to one that is not attached") \
@@ -31,8 +31,7 @@
 	X(STOPPED, "engine.stopped", DROPPED, "in the engine when it failed, or never collected") \
 	X(BURSTS, "engine.bursts", OTHER, "bursts handed to the engine") \
 	X(FAULT_DROPPED, "fault.dropped", DROPPED, "came while the engine was stalled or had failed") \
-	X(STALLS, "engine.stalls", OTHER, "times that the heartbeat found the engine stalled") \
-	X(SHED, "overload.shed", DROPPED, "its address pair was shed during an overload")
+	X(STALLS, "engine.stalls", OTHER, "times that the heartbeat found the engine stalled")
 
 enum wpl_frame_counter {
 #define WPL_ENUMERATE(id, name, kind, help) WPL_C_##id,

@@ -100,7 +100,6 @@ class Chain(support.Case):
         self.assertEqual(counters("by-rules", "ids", "1/4")["ids.rules_loaded"], 25)
         self.assertEqual(counters("by-flows", "flow", "10000")["flow.opened"], 10000)
         self.assertNotIn("chain.unmatched", counters("by-paths", "sort", "32"))
-        self.assertIn("rx.packed", counters("by-transfer", "filter and firewall, packed", "128"))
         for module, size, traffic, counter in [
             ("firewall", "64", "fragments", "defrag.fragments"),
             ("l7", "64", "reversed", "stream.out_of_order"),

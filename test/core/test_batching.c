@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* However bursts are cut, carried and ordered, the results are those of one packet at a time. */
+/* However bursts are cut and ordered, the results are those of one packet at a time. */
 #include <rte_mbuf.h>
 
 #include "core/engine.h"
@@ -27,46 +27,6 @@ static void check_counted(const struct rig *rig, const struct traffic *traffic,
 		                 expect_count(flows, packet->bytes, packet->len));
 		check_bytes(&rig->outputs[i], packet->bytes, packet->len);
 	}
-}
-
-static void packed_packets_get_the_same_results(void **state)
-{
-	static const char *const modes[] = {"in-place", "packed", "auto"};
-	struct traffic traffic = mixed_sizes(12000);
-	uint64_t small = 0;
-
-	(void)state;
-	for (uint32_t i = 0; i < traffic.count; i++)
-		small += traffic.packets[i].len <= 128;
-	for (size_t mode = 0; mode < RTE_DIM(modes); mode++) {
-		struct rig *rig =
-			rig_create(&probe_catalog, (const char *[]){"transfer", modes[mode],
-		                                                    "lane.depth", "4", NULL});
-
-		rig_load(rig->engine, "count", NULL);
-		rig_run(rig, traffic.packets, traffic.count);
-		check_counted(rig, &traffic, &(struct probe_flows){0});
-		/* The rig fills the list before it collects, but the first bursts find it empty. */
-		assert_in_range(rig_counter(rig->engine, "rx.packed"), mode == 1 ? small : mode / 2,
-		                mode ? small - mode / 2 : 0);
-		rig_destroy(rig);
-	}
-	traffic_destroy(&traffic);
-}
-
-static void what_is_rewritten_is_not_packed(void **state)
-{
-	struct rig *rig = rig_create(&probe_catalog, (const char *[]){"transfer", "packed", NULL});
-	struct traffic traffic = traffic_create(1);
-	uint8_t *bytes = traffic_add(&traffic, 64, 0, PROBE_INVERT, 0);
-
-	(void)state;
-	rig_load(rig->engine, "reshape", NULL);
-	rig_run(rig, traffic.packets, 1);
-	bytes[63] ^= 0xff;
-	check_bytes(&rig->outputs[0], bytes, 64);
-	traffic_destroy(&traffic);
-	rig_destroy(rig);
 }
 
 static void any_latency_target_forwards_all_in_order(void **state)
@@ -144,8 +104,6 @@ static void auto_tries_other_schedules_on_full_bursts_only(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(packed_packets_get_the_same_results),
-		cmocka_unit_test(what_is_rewritten_is_not_packed),
 		cmocka_unit_test(any_latency_target_forwards_all_in_order),
 		cmocka_unit_test(auto_tries_other_schedules_on_full_bursts_only),
 	};

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-"""The full chain gives the same verdicts, bytes and events whatever the engine, the schedule, the
-transfer and the lanes. All are held against one offline run on the cpu engine, and that against
-what the traffic was made to do."""
+"""The full chain gives the same verdicts, bytes and events whatever the engine, the schedule and
+the lanes. All are held against one offline run on the cpu engine, and that against what
+the traffic was made to do."""
 
 import collections
 import gzip
@@ -18,13 +18,8 @@ import wire
 
 ENGINES = ["cpu"] if support.ENGINE == "cpu" else ["gpu", "gpu-streams"]
 SCHEDULES = ["none", "sort", "bins:64", "bins:128", "auto"]
-# Lanes, schedule and transfer.
-LIVE = [
-    (1, "auto", "packed"),
-    (2, "sort", "in-place"),
-    (3, "bins:64", "auto"),
-    (4, "none", "packed"),
-]
+# Lanes and schedule.
+LIVE = [(1, "auto"), (2, "sort"), (3, "bins:64"), (4, "none")]
 CLIENTS = 60
 
 FIREWALL = """
@@ -160,10 +155,10 @@ class SameResults(live.Case):
         frames, chain, outputs = self.reference()
         wanted = unordered(outputs, [packet.data for packet in outputs["packets"]])
         for engine in ENGINES:
-            for lanes, schedule, transfer in LIVE:
+            for lanes, schedule in LIVE:
                 with self.subTest(engine=engine, lanes=lanes):
                     (self.dir / "trace.json").write_text("")
-                    args = f"--rxq={lanes}", f"--schedule={schedule}", f"--set=transfer={transfer}"
+                    args = f"--rxq={lanes}", f"--schedule={schedule}"
                     ports = self.pcap_ports(frames, [])
                     run = self.start(ports, *chain, f"--engine={engine}", *args)
                     self.await_traced(len(frames))
