@@ -68,6 +68,7 @@ struct wpl_lane_io {
 
 	/* Between the rx side and the control thread: see shedding.h. */
 	WPL_ALIGNED(128) uint32_t was_full;
+	uint32_t had_majority;
 	uint32_t shed_below; /* the share, of 2^32 */
 	uint64_t shed_until_tsc;
 	struct wpl_intake intake; /* up to this period */

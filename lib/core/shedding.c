@@ -122,7 +122,7 @@ void wpl_shedding_tune(struct wpl_engine *engine)
 {
 	struct wpl_losses before = engine->losses, *now = &engine->losses;
 	uint64_t tsc = rte_rdtsc(), hz = rte_get_tsc_hz(), full;
-	struct wpl_intake intakes[WPL_MAX_LANES];
+	struct wpl_intake intakes[WPL_MAX_LANES] = {0};
 	uint32_t elapsed_ms = (uint32_t)RTE_MIN((tsc - before.tsc) / (hz / MS_PER_S), INT32_MAX);
 	double loss = 0;
 
@@ -140,6 +140,9 @@ void wpl_shedding_tune(struct wpl_engine *engine)
 
 		wpl_shedder_note(&io->shedder, intakes[i].received - intakes[i].shed,
 		                 full >> i & 1 ? loss : 0, elapsed_ms);
+		/* That loss was no answer to the share, which would rise without end. */
+		if (wpl_exchange(&io->had_majority, 0))
+			io->shedder = (struct wpl_shedder){0};
 		wpl_store64(&io->shed_until_tsc, tsc + LAPSE_S * hz);
 		wpl_store(&io->shed_below, (uint32_t)(io->shedder.share * UINT32_MAX));
 	}
@@ -178,6 +181,8 @@ uint32_t wpl_shed(struct wpl_lane *lane, struct rte_mbuf **mbufs, uint32_t count
 		else
 			mbufs[kept++] = mbufs[i];
 	}
+	if (lane->io->poll.has_majority)
+		wpl_store(&lane->io->had_majority, 1);
 	rte_pktmbuf_free_bulk(shed, count - kept);
 	wpl_tally(&lane->rx.counts[WPL_C_RECEIVED], count - kept);
 	wpl_tally(&lane->rx.counts[WPL_C_SHED], count - kept);

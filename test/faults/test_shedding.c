@@ -7,8 +7,8 @@
 
 #include <rte_ethdev.h>
 
+#include "core/ports.h"
 #include "core/probe/rings.h"
-#include "core/shedding.h"
 
 #define PAIRS 64u
 #define PER_PAIR 4u /* there, back, and two frames that are not IP */
@@ -199,8 +199,10 @@ static void a_flood_of_one_pair_soon_sheds_no_other(void **state)
 	flood = 1024;
 	while (!rig_counter(rig->engine, "overload.shed") && round++ < 1000)
 		run_round(rig, 1000);
-	for (round = 0; round < 20; round++)
+	for (round = 0; round < 30; round++) {
 		assert_true(run_round(rig, 1000) == UINT64_MAX || round < 4);
+		assert_true(rig->engine->lanes[0]->io->shedder.share < 0.5 || round < 4);
+	}
 	flood = 0;
 	rig_destroy(rig);
 }

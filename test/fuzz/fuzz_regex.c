@@ -52,7 +52,7 @@ static struct answer ask_reference(const pcre2_code *code, struct input subject)
 	pcre2_set_match_limit(context, STEPS);
 	result = pcre2_match(code, subject.data, subject.len, 0, 0, data, context);
 	if (result >= 0)
-		answer = (struct answer){WPL_REGEX_MATCH, place[0], place[1]};
+		answer = (struct answer){WPL_REGEX_MATCH, place[0], place[1], true};
 	else if (result == PCRE2_ERROR_NOMATCH)
 		answer.result = WPL_REGEX_NO_MATCH;
 	pcre2_match_context_free(context);
