@@ -70,11 +70,8 @@ struct scene scene_create(void **state, struct wpl_engine_opts opts, uint32_t wo
 	rig_load(scene.engine, "table", "1");
 	rig_load(scene.engine, "stuck", NULL);
 	rig_load(scene.engine, "count", NULL);
-	for (uint16_t port = 0; port < 2 && !opts.ordered; port++) {
-		struct wpl_port_opts attach = {.size = sizeof(attach), .port = port, .peer = !port};
-
-		rig_ok(scene.engine, wpl_engine_attach_port(scene.engine, &attach));
-	}
+	if (!opts.ordered)
+		rings_attach_pair(scene.engine);
 	return scene;
 }
 

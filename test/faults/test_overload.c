@@ -22,11 +22,7 @@ static struct rig *create(struct wpl_engine_opts opts, const char *const *settin
 	rig = rig_create_with(opts, settings);
 	rig->workers = 2;
 	rig_load(rig->engine, stage, NULL);
-	for (uint16_t port = 0; port < 2; port++) {
-		struct wpl_port_opts attach = {.size = sizeof(attach), .port = port, .peer = !port};
-
-		rig_ok(rig->engine, wpl_engine_attach_port(rig->engine, &attach));
-	}
+	rings_attach_pair(rig->engine);
 	return rig;
 }
 

@@ -125,11 +125,7 @@ static struct rig *create_rig(const struct run *run)
 	struct rig *rig = rig_create_with((struct wpl_engine_opts){.lanes = 2}, settings);
 
 	rig->workers = RIG_WORKERS;
-	for (uint16_t port = 0; port < 2; port++) {
-		struct wpl_port_opts attach = {.size = sizeof(attach), .port = port, .peer = !port};
-
-		rig_ok(rig->engine, wpl_engine_attach_port(rig->engine, &attach));
-	}
+	rings_attach_pair(rig->engine);
 	rig_load(rig->engine, "filter", "ip");
 	rig_load(rig->engine, "firewall", run->firewall);
 	rig_load(rig->engine, "ids", run->rules);

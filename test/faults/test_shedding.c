@@ -99,11 +99,7 @@ static struct rig *start(struct wpl_engine_opts opts, const char *shed)
 	                                             "overload.shed", shed, NULL});
 	rig->workers = 2;
 	rig_load(rig->engine, "slow", NULL);
-	for (uint16_t port = 0; port < 2; port++) {
-		struct wpl_port_opts attach = {.size = sizeof(attach), .port = port, .peer = !port};
-
-		rig_ok(rig->engine, wpl_engine_attach_port(rig->engine, &attach));
-	}
+	rings_attach_pair(rig->engine);
 	rig_start(rig);
 	return rig;
 }

@@ -36,6 +36,15 @@ int rings_create(void **state)
 	return error;
 }
 
+void rings_attach_pair(struct wpl_engine *engine)
+{
+	for (uint16_t port = 0; port < 2; port++) {
+		struct wpl_port_opts attach = {.size = sizeof(attach), .port = port, .peer = !port};
+
+		rig_ok(engine, wpl_engine_attach_port(engine, &attach));
+	}
+}
+
 static struct rte_mbuf *fill_from_pool(struct rig *rig, const uint8_t *bytes, uint32_t len)
 {
 	return rig_mbuf(rig->pool, bytes, len);

@@ -19,6 +19,9 @@ extern struct rte_mbuf *(*rings_fill)(struct rig *rig, const uint8_t *bytes, uin
 /* A group's set-up. */
 int rings_create(void **state);
 
+/* Attach ports 0 and 1, each as the peer of the other. */
+void rings_attach_pair(struct wpl_engine *engine);
+
 void rings_offer(struct rig *rig, const struct traffic *traffic);
 void rings_await(const struct rte_ring *ring, uint32_t count);
 
