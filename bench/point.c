@@ -133,7 +133,7 @@ static void replay(const struct bench *bench, const struct point *point, struct 
 	double gbps = median(result->gbps, result->runs);
 	uint64_t turned_away = result_counter(result, "jobs.full");
 
-	if (turned_away) {
+	if (turned_away && !chain.only_forwarded) {
 		gbps *= 1 - (double)turned_away / (double)result->packets;
 		result_figure(result, "Gbit/s without jobs.full", gbps);
 	}
